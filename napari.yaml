@@ -1,0 +1,1 @@
+src/cellwords/napari.yaml

@@ -1,0 +1,1 @@
+"""What both analyses share: the source, the result and the user's decisions."""

@@ -1,0 +1,52 @@
+"""What a pass over a slide found, before any threshold or decision."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cellwords.arrays import Array
+from cellwords.formats.spool import Spool
+
+
+class TileFinds(NamedTuple):
+    """A row for each candidate: its position, single values by name, and vectors by name."""
+
+    points: Array
+    columns: dict[str, Array]
+    vectors: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Found:
+    """Candidates as (row, column) at full resolution. Their `vectors`, such as features, stay on disk.
+
+    `fit` holds what was estimated once for the whole slide.
+    """
+
+    points: Array
+    columns: dict[str, Array]
+    vectors: dict[str, Spool]
+    fit: dict[str, Array]
+
+    @classmethod
+    def collect(cls, nothing: TileFinds, tiles: Iterable[TileFinds], fit: dict[str, Array]) -> "Found":
+        """Join the tiles' finds. `nothing`, with no rows, gives the names and types."""
+        vectors = {name: Spool(rows.shape[1], rows.dtype) for name, rows in nothing.vectors.items()}
+        columns = {name: Spool(1, values.dtype) for name, values in nothing.columns.items()}
+        points = Spool(2, np.float32)
+        for tile in tiles:
+            points.append(tile.points)
+            for name, spool in (vectors | columns).items():
+                spool.append((tile.vectors | tile.columns)[name])
+        return cls(points[:], {name: spool[:][:, 0] for name, spool in columns.items()}, vectors, fit)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points, balanced_tree=False, compact_nodes=False)

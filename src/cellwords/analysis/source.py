@@ -1,0 +1,48 @@
+"""What a result remembers of the image and the model that it came from."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellwords.slide.base import Slide
+from cellwords.slide.window import Window
+from cellwords.suffixes import image_name
+
+
+@dataclass(frozen=True)
+class Source:
+    """`fingerprint` is of the pixels, so it recognises a slide that has been moved or renamed."""
+
+    name: str
+    path: str | None
+    shape: tuple[int, int]
+    pixel_size: float
+    pixel_size_source: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, slide: Slide) -> "Source":
+        name, path = (image_name(slide.path.name), str(slide.path)) if slide.path else ("image", None)
+        return cls(name, path, slide.shape, slide.known_pixel_size, slide.pixel_size_source, fingerprint(slide))
+
+    @property
+    def file_name(self) -> str | None:
+        """The last part of the path, whichever system wrote it."""
+        return self.path and Path(self.path.replace("\\", "/")).name
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    """`encoder` identifies the features: models that share it can rescore each other's results."""
+
+    name: str
+    hash: str
+    encoder: str
+
+
+def fingerprint(slide: Slide) -> str:
+    digest = hashlib.sha256(repr(slide.shape).encode())
+    for down, across in ((1, 1), (1, 3), (2, 2), (3, 1), (3, 3)):
+        corner = slide.shape[0] * down // 4, slide.shape[1] * across // 4
+        digest.update(slide.levels[0][Window(0, 0, 64, 64).moved(*corner).clipped(slide.shape).slices].tobytes())
+    return digest.hexdigest()[:16]

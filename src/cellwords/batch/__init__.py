@@ -1,0 +1,1 @@
+"""Cohorts: many inputs, resumed after a kill."""

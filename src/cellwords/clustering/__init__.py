@@ -1,0 +1,1 @@
+"""Fuzzy clustering of pixel colours."""

@@ -1,0 +1,1 @@
+"""Colour normalisation of fields and slides."""

@@ -1,0 +1,1 @@
+"""Cell Words, a discriminative dictionary on any feature vectors."""

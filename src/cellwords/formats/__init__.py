@@ -1,0 +1,1 @@
+"""Tables, annotations and the versioned container."""

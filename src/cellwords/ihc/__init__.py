@@ -1,0 +1,1 @@
+"""Nucleus finding and scoring in H-DAB."""

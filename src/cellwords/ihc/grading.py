@@ -1,0 +1,37 @@
+"""The rule that grades a nucleus by its DAB."""
+
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.ihc.settings import IhcSettings
+
+GRADES = ("negative", "weak", "moderate", "strong")
+
+_USUAL = 0.15, 0.4, 0.6
+# The weak cut-off by the typical density of a slide's brown nuclei. Where DAB is near black,
+# pathologists scoring Ki-67 take a light tan for background.
+_WEAK_BY_DEPTH = (1.1, 1.6), (_USUAL[0], 0.5)
+_FEWEST_BROWN = 10
+
+
+def signal(dab: Array, haze: Array) -> Array:
+    """A nucleus's DAB density, but at most twice its excess over the haze around it."""
+    dab = dab.astype(np.float32)
+    return np.clip(2 * (dab - haze), 0, dab)
+
+
+def cut_offs(signals: Array, settings: IhcSettings) -> tuple[float, float, float]:
+    """The densities from which a nucleus is weak, moderate and strong: the user's, or else the defaults."""
+    weak = settings.weak
+    if weak is None:
+        brown = signals[signals >= _USUAL[0]]
+        adapt = settings.marker not in ("er", "pr") and len(brown) >= _FEWEST_BROWN
+        weak = round(float(np.interp(np.quantile(brown, 0.6), *_WEAK_BY_DEPTH)), 3) if adapt else _USUAL[0]
+        weak = min(weak, settings.moderate or weak, settings.strong or weak)
+    moderate = settings.moderate or min(max(_USUAL[1], weak + 0.1), settings.strong or np.inf)
+    return weak, moderate, settings.strong or max(_USUAL[2], moderate + 0.1)
+
+
+def grade(signals: Array, thresholds: tuple[float, float, float]) -> Array:
+    """Indices into `GRADES`."""
+    return sum((signals >= np.float32(threshold)).view(np.int8) for threshold in thresholds)  # type: ignore[return-value]

@@ -1,0 +1,100 @@
+"""Finding and measuring the nuclei of one tile."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cellwords.analysis.found import TileFinds
+from cellwords.analysis.survey import Survey
+from cellwords.arrays import Array
+from cellwords.ihc import outlines
+from cellwords.ihc.model import NucleusModel
+from cellwords.networks.peaks import find_peaks
+from cellwords.networks.runtime import run
+from cellwords.slide.window import Window
+from cellwords.stain.artefacts import is_ink
+from cellwords.stain.density import DAB, density_table
+from cellwords.stain.matching import rebalance
+from cellwords.stain.separation import amounts_of
+
+SPACING = 0.5  # µm per pixel of the network's input
+MARGIN = 64  # a multiple of the network's stride of 8, as are the tiles
+FEATURES = 48
+_FAINTEST = 0.025  # a nucleus has at least this density in some channel
+_DARKEST = 2.0
+
+
+@dataclass(frozen=True)
+class NucleusFinder:
+    """`haematoxylin` is the slide's own vector. DAB's is the standard one, so that thresholds carry over."""
+
+    model: NucleusModel
+    survey: Survey
+    haematoxylin: Array
+
+    def __call__(self, window: Window) -> TileFinds:
+        whole = window._replace(bottom=window.bottom + -window.shape[0] % 8, right=window.right + -window.shape[1] % 8)
+        tile, inside = self.survey.read(whole, MARGIN)
+        heat, tumour, features = (
+            maps[0] for maps in run(self.model.network, rebalance(self.survey.white, 255.0)(tile)[None])
+        )
+        peaks = find_peaks(heat[0], self.model.found_from, 3, Window(*((edge + 1) // 2 for edge in inside)).slices)
+        every = 2 * (peaks + _offsets(heat[0], peaks)) + 0.5
+        every = np.clip(every, inside.origin, (inside.bottom - 1, inside.right - 1))
+        points, own = self.survey.place(every, window, MARGIN)
+        peaks, centres = peaks[own], every[own]
+
+        table = np.minimum(density_table(self.survey.white), _DARKEST)
+        levels = np.rint(np.clip(table, 0, 1) * 255).astype(np.uint8)
+        darkness = cv2.GaussianBlur(cv2.cvtColor(cv2.LUT(tile, levels[None]), cv2.COLOR_RGB2GRAY), (5, 5), 0.9)
+        lengths = outlines.trace(darkness, centres, every)
+        density, around = outlines.measure(tile, table, centres, lengths, outlines.DIRECTIONS)
+        vectors = np.stack([self.haematoxylin, DAB])
+        haematoxylin, dab = amounts_of(density, vectors).T
+        haze = np.sort(amounts_of(around.reshape(-1, 3), vectors)[:, 1].reshape(-1, outlines.RAYS))[
+            :, outlines.RAYS // 4
+        ]
+        confidence = heat[0][tuple(peaks.T)]
+        columns = {
+            "confidence": confidence,
+            "tumour": confidence * _sample(tumour, centres)[:, 0],
+            "haematoxylin": haematoxylin,
+            "dab": dab,
+            "haze": haze,
+            "area": outlines.areas(lengths * SPACING),
+        }
+        rows = {
+            "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
+            "features": _sample(features, centres).astype(np.float16),
+        }
+        real = (density.max(axis=1) > _FAINTEST) & ~is_ink(density, "hdab")
+        return TileFinds(
+            points[own][real],
+            {name: values[real].astype(np.float16) for name, values in columns.items()},
+            {name: values[real] for name, values in rows.items()},
+        )
+
+
+def nothing() -> TileFinds:
+    names = "confidence", "tumour", "haematoxylin", "dab", "haze", "area"
+    rows = {"outline": np.empty((0, outlines.RAYS), np.uint8), "features": np.empty((0, FEATURES), np.float16)}
+    return TileFinds(np.empty((0, 2)), dict.fromkeys(names, np.empty(0, np.float16)), rows)
+
+
+def _offsets(heat: Array, peaks: Array) -> Array:
+    """Where between pixels each peak lies, by a parabola along each axis."""
+    offsets = []
+    for step in np.eye(2, dtype=int):
+        before, at, after = (heat[tuple((peaks + k * step).T)] for k in (-1, 0, 1))
+        offsets.append((after - before) / np.maximum(2 * (2 * at - before - after), 1e-6))
+    return np.clip(np.column_stack(offsets), -0.5, 0.5).astype(float).round(2)
+
+
+def _sample(maps: Array, centres: Array) -> Array:
+    """Maps at a quarter of the tile's size, interpolated at the centres: shape (n, channels)."""
+    at = (centres - 1.5) / 4
+    (top, left), (down, across) = at.astype(int).T, (at % 1).T
+    upper = maps[:, top, left] * (1 - across) + maps[:, top, left + 1] * across
+    lower = maps[:, top + 1, left] * (1 - across) + maps[:, top + 1, left + 1] * across
+    return (upper * (1 - down) + lower * down).T

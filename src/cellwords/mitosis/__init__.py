@@ -1,0 +1,1 @@
+"""Mitosis detection in H&E."""

@@ -1,0 +1,146 @@
+"""Finding mitoses in a field or a slide."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cellwords.analysis.found import Found
+from cellwords.analysis.source import Source
+from cellwords.analysis.survey import Survey, survey
+from cellwords.arrays import Array
+from cellwords.formats.atomic import PathLike
+from cellwords.formats.reading import check_inside
+from cellwords.mitosis.describer import Describer, Fit
+from cellwords.mitosis.model import MitosisModel, as_model
+from cellwords.mitosis.result import MitosisResult, score_columns
+from cellwords.mitosis.settings import MitosisSettings
+from cellwords.progress import Progress, silent
+from cellwords.slide.opening import as_slide
+from cellwords.slide.regions import Regions
+from cellwords.slide.window import Window
+from cellwords.slide.workers import Workers
+
+COARSEST = 0.6  # µm per pixel
+TILE = 896
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A describer that has been fitted to one slide."""
+
+    describer: Describer
+    survey: Survey
+    fit: Fit
+    workers: Workers
+
+    @classmethod
+    def of(
+        cls,
+        image: Any,
+        pixel_size: float | None,
+        describer: Describer,
+        regions: Regions | None = None,
+        workers: Workers = Workers(),
+        progress: Progress = silent,
+    ) -> "Scan":
+        looked = survey(as_slide(image, pixel_size), "he", describer.SPACING, COARSEST, regions, workers, progress)
+        return cls(describer, looked, describer.fit(looked), workers)
+
+    def candidates(self, progress: Progress = silent) -> Array:
+        def propose(window: Window) -> Array:
+            return self.describer.candidates(self.survey, self.fit, window)[2]
+
+        tiles = self.workers.map(propose, self.survey.windows(TILE), "Finding candidates", progress)
+        return np.concatenate([np.empty((0, 2)), *tiles])
+
+    def everywhere(self, progress: Progress = silent) -> Found:
+        scan = partial(self.describer.scan, self.survey, self.fit)
+        tiles = self.workers.map(scan, self.survey.windows(TILE), "Finding mitoses", progress)
+        return Found.collect(self.describer.nothing(), tiles, self.fit)
+
+    def at(self, points: Array, progress: Progress = silent) -> tuple[Found, Array]:
+        """The cells at given points, and the number of the point that each row describes."""
+        check_inside(points, self.survey.slide.shape, "the image")
+        tile = self.survey.grid.from_source(points) // 512 @ (1 << 20, 1)
+        order = np.argsort(tile, kind="stable")
+        groups = np.split(points[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(points) else []
+        describe = partial(self.describer.at, self.survey, self.fit)
+        tiles: Any = self.workers.map(describe, groups, "Describing cells", progress)
+        return Found.collect(self.describer.nothing(), tiles, self.fit), order
+
+
+def extract_candidates(
+    image: Any,
+    pixel_size: float | None = None,
+    model: MitosisModel | PathLike | None = None,
+    *,
+    regions: Regions | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Array:
+    """The (row, column) of every cell that a model would look at, shape (n, 2). See `detect_mitoses`."""
+    return Scan.of(image, pixel_size, as_model(model).describer, regions, Workers(workers), progress).candidates(
+        progress
+    )
+
+
+def detect_mitoses(
+    image: Any,
+    pixel_size: float | None = None,
+    model: MitosisModel | PathLike | None = None,
+    *,
+    regions: Regions | None = None,
+    candidates: Array | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> MitosisResult:
+    """Find the mitoses in H&E.
+
+    Parameters
+    ----------
+    image
+        An RGB array, a `Slide` or a path.
+    pixel_size
+        In µm. Required unless the image is a slide that states one.
+    model
+        A model or its file. None is the shipped one.
+    regions
+        Areas to include and exclude.
+    candidates
+        (row, column) points to classify, in place of those that the model would propose.
+    workers, scheduler
+        The number of threads (default: one a core), or the address of a dask scheduler.
+    progress
+        Called with (stage, done, total). It cancels the work by raising `Cancelled`.
+    **settings
+        Fields of `MitosisSettings`, such as `threshold`.
+
+    Examples
+    --------
+    >>> from cellwords.samples import synthetic_he
+    >>> field = synthetic_he((512, 512), mitoses=2)
+    >>> list(detect_mitoses(field.image, pixel_size=0.25).table.columns)
+    ['x', 'y', 'score']
+    """
+    checked, model = MitosisSettings(**settings), as_model(model)
+    scan = Scan.of(image, pixel_size, model.describer, regions, Workers(workers, scheduler), progress)
+    if candidates is None:
+        found = scan.everywhere(progress)
+    else:
+        points = np.asarray(candidates, float).reshape(-1, 2)
+        found = scan.at(points[scan.survey.tissue.regions.holds(points)], progress)[0]
+    source = Source.of(scan.survey.slide)
+    columns = found.columns | score_columns(model, found.points, found.vectors["features"], source.pixel_size)
+    return MitosisResult(
+        source=source,
+        model=model.identity,
+        settings=checked,
+        tissue=scan.survey.tissue,
+        found=Found(found.points, columns, found.vectors, found.fit | {"threshold": np.array([model.threshold])}),
+        kinds=model.classes,
+        stain_warning=scan.survey.stain_warning,
+    )

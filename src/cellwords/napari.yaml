@@ -1,0 +1,107 @@
+name: napari-cellwords
+display_name: Cell Words
+categories: [Annotation, Image Processing, Measurement, Segmentation, IO]
+contributions:
+  commands:
+    - id: napari-cellwords.mitoses
+      title: Count mitoses
+      python_name: cellwords.plugin.panels.guided:MitosisPanel
+    - id: napari-cellwords.ihc
+      title: Score IHC
+      python_name: cellwords.plugin.panels.guided:IhcPanel
+    - id: napari-cellwords.normalise
+      title: Normalise colour
+      python_name: cellwords.plugin.panels.tools:NormalisePanel
+    - id: napari-cellwords.compare
+      title: Compare normalisers
+      python_name: cellwords.plugin.panels.tools:ComparePanel
+    - id: napari-cellwords.candidates
+      title: Extract mitosis candidates
+      python_name: cellwords.plugin.panels.tools:CandidatesPanel
+    - id: napari-cellwords.train
+      title: Train Cell Words
+      python_name: cellwords.plugin.panels.tools:TrainingPanel
+    - id: napari-cellwords.read
+      title: Open a slide, annotations or a review
+      python_name: cellwords.plugin.contributions:get_reader
+    - id: napari-cellwords.write_points
+      title: Save points
+      python_name: cellwords.plugin.contributions:write_points
+    - id: napari-cellwords.real_ihc
+      title: IHC (real, for normalising)
+      python_name: cellwords.plugin.contributions:real_ihc
+    - id: napari-cellwords.synthetic_he
+      title: Synthetic H&E with known mitoses
+      python_name: cellwords.plugin.contributions:synthetic_he
+    - id: napari-cellwords.synthetic_ihc
+      title: Synthetic nuclear IHC with a known score
+      python_name: cellwords.plugin.contributions:synthetic_ihc
+  widgets:
+    - command: napari-cellwords.mitoses
+      display_name: Mitoses
+    - command: napari-cellwords.ihc
+      display_name: IHC
+    - command: napari-cellwords.normalise
+      display_name: Normalise colour
+    - command: napari-cellwords.compare
+      display_name: Compare normalisers
+    - command: napari-cellwords.candidates
+      display_name: Extract candidates
+    - command: napari-cellwords.train
+      display_name: Train Cell Words
+  menus:
+    napari/layers/classify:
+      - command: napari-cellwords.mitoses
+    napari/layers/measure:
+      - command: napari-cellwords.ihc
+    napari/layers/filter:
+      - command: napari-cellwords.normalise
+      - command: napari-cellwords.compare
+    napari/layers/segment:
+      - command: napari-cellwords.candidates
+    napari/layers/annotate:
+      - command: napari-cellwords.train
+  readers:
+    - command: napari-cellwords.read
+      accepts_directories: true
+      filename_patterns:
+        - "*.tif"
+        - "*.tiff"
+        - "*.btf"
+        - "*.svs"
+        - "*.ndpi"
+        - "*.mrxs"
+        - "*.dcm"
+        - "*.scn"
+        - "*.bif"
+        - "*.vms"
+        - "*.svslide"
+        - "*.zarr"
+        - "*.png"
+        - "*.jpg"
+        - "*.jpeg"
+        - "*.bmp"
+        - "*.webp"
+        - "*.csv"
+        - "*.tsv"
+        - "*.txt"
+        - "*.geojson"
+        - "*.json"
+        - "*.xml"
+        - "*.cwresult"
+        - "*.cwreview"
+  writers:
+    - command: napari-cellwords.write_points
+      display_name: Cell Words points
+      layer_types: [points]
+      filename_extensions: [.csv, .geojson]
+  sample_data:
+    - command: napari-cellwords.real_ihc
+      key: real_ihc
+      display_name: IHC (real, for normalising)
+    - command: napari-cellwords.synthetic_he
+      key: synthetic_he
+      display_name: Synthetic H&E with known mitoses
+    - command: napari-cellwords.synthetic_ihc
+      key: synthetic_ihc
+      display_name: Synthetic nuclear IHC with a known score

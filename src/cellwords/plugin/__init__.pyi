@@ -1,0 +1,8 @@
+from .console import compare_normalizers as compare_normalizers
+from .console import detect_mitoses as detect_mitoses
+from .console import extract_candidates as extract_candidates
+from .console import normalize as normalize
+from .console import score_ihc as score_ihc
+from .console import train_model as train_model
+from .views import open_review as open_review
+from .views import review_of as review_of

@@ -1,0 +1,1 @@
+"""A user's decisions on a result, with undo."""

@@ -1,0 +1,1 @@
+"""Lazy pixels, tissue, regions and tiles."""

@@ -1,0 +1,1 @@
+"""Stain estimation and colour normalisation: arrays in, arrays out."""

@@ -1,0 +1,69 @@
+"""Optical density (log10), the standard stain vectors, and the colour of bare glass."""
+
+import numpy as np
+
+from cellwords.arrays import Array
+
+
+def unit(vectors: Array) -> Array:
+    """Scale each row to length 1; a row of zeros stays as it is."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+HAEMATOXYLIN = unit(np.array([0.65, 0.70, 0.29]))
+EOSIN = unit(np.array([0.21, 0.90, 0.38]))
+DAB = unit(np.array([0.27, 0.57, 0.78]))
+STANDARD_VECTORS = {"hdab": np.stack([HAEMATOXYLIN, DAB]), "he": np.stack([HAEMATOXYLIN, EOSIN])}
+
+USUAL_WHITE = 242.0
+DARKEST_GLASS = 110.0
+# The lightest pixels may look like this much of a stain and still be glass under a tinted lamp.
+_LAMP_TINTS = ((DAB, 0.15), (EOSIN, 0.06), (HAEMATOXYLIN, 0.12))
+
+
+def optical_density(rgb: Array, white: Array | float = 255.0) -> Array:
+    """Log10 density of 8-bit colours against `white`; negative where they are lighter."""
+    return np.log10(np.asarray(white, np.float32) / np.maximum(rgb, 1, dtype=np.float32))
+
+
+def transmit(density: Array, white: Array | float = 255.0) -> Array:
+    """The 8-bit colours that a density lets through."""
+    return np.clip(np.rint(white * 10.0**-density), 0, 255).astype(np.uint8)
+
+
+def density_table(white: Array) -> Array:
+    """The density of each 8-bit level in each channel, shape (256, 3)."""
+    return optical_density(np.arange(256)[:, None], white)
+
+
+def spread_sample(image: Array, count: int) -> Array:
+    """About `count` pixels from an even lattice over the image, shape (n, 3)."""
+    step = max(1, int(np.sqrt(image.shape[0] * image.shape[1] / count)))
+    return image[::step, ::step].reshape(-1, 3)
+
+
+def estimate_white(pixels: Array) -> Array:
+    """The colour of glass, from pixels of shape (n, 3), also where none of them is glass."""
+    red, green, blue = pixels.T.astype(np.int16)
+    lightness = red + green + blue
+    filler = lightness == 3 * 255
+    usable = ~filler & (lightness > 24)
+    if usable.any():
+        lightest = usable & (lightness >= np.quantile(lightness[usable], 0.96, method="lower"))
+        white = pixels[lightest].mean(axis=0)
+        # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
+        if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler.mean() < 0.02):
+            return _without_stain(white)
+    return np.full(3, 255.0 if filler.any() else USUAL_WHITE)
+
+
+def _without_stain(white: Array) -> Array:
+    """Take from a colour the stain that no lamp would explain."""
+    for vector, tolerated in _LAMP_TINTS:
+        density = optical_density(white)
+        weakest = vector.argmin()
+        telling = vector - vector[weakest] > 0.2
+        tint = ((density - density[weakest])[telling] / (vector - vector[weakest])[telling]).min()
+        amount = min(tint, (density / vector).min())
+        white = white * 10 ** (vector * amount * np.clip(2 * (amount - tolerated) / tolerated, 0, 1))
+    return white

@@ -1,0 +1,133 @@
+"""The stain model that every normaliser and the scoring share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.stain.artefacts import is_ink
+from cellwords.stain.density import STANDARD_VECTORS, estimate_white, optical_density, unit
+from cellwords.stain.separation import amounts_of, class_mean_vectors, macenko_vectors, sparse_nmf
+
+Stains = Literal["he", "hdab"]
+Estimator = Literal["nmf", "macenko", "khan"]
+STAIN_NAMES = {"he": "H&E", "hdab": "H-DAB"}
+
+STAINED = 0.08  # the length of density from which a pixel is not glass
+_SATURATED = 1.5  # a channel this dense has lost its hue
+_FEWEST_PIXELS, _LEAST_SHARE = 20, 0.001
+_FIT_PIXELS = 1000  # of each stain
+_FARTHEST = {"he": np.radians(25), "hdab": np.radians(17)}  # of a vector from the standard one
+_CLOSEST = np.radians(10)  # of the two vectors to each other
+_REFERENCE_AMOUNTS = {"hdab": (0.6, 1.0), "he": (0.9, 0.55)}
+
+
+@dataclass(frozen=True)
+class StainModel:
+    """An image's glass, its two unit stain vectors (haematoxylin first) and their 99th percentiles.
+
+    `present` tells for each stain whether there was enough of it to estimate.
+    """
+
+    stains: Stains
+    white: Array
+    vectors: Array
+    amounts: Array
+    present: Array
+
+    def separate(self, rgb: Array) -> Array:
+        """The amount of each stain, in log10 density, on a last axis of two."""
+        return amounts_of(optical_density(rgb, self.white).reshape(-1, 3), self.vectors).reshape(*rgb.shape[:-1], 2)
+
+
+def reference_model(stains: Stains) -> StainModel:
+    """The built-in reference: white glass, and the standard vectors in usual amounts."""
+    return StainModel(
+        stains, np.full(3, 255.0), STANDARD_VECTORS[stains], np.array(_REFERENCE_AMOUNTS[stains]), np.ones(2, bool)
+    )
+
+
+def stained_densities(pixels: Array, white: Array, stains: str) -> Array:
+    """Densities of the pixels that show a stain's hue: not glass, not saturated, not ink."""
+    density = optical_density(pixels, white)
+    red, green, blue = density.T
+    usable = (red * red + green * green + blue * blue > STAINED**2) & (green > 0.035)
+    return density[usable & (np.maximum(np.maximum(red, green), blue) < _SATURATED) & ~is_ink(density, stains)]
+
+
+def recognise_stains(pixels: Array, white: Array) -> Stains | None:
+    """Which second stain the pixels show; None for haematoxylin alone, or nothing."""
+    red, green, blue = stained_densities(pixels, white, "he").T
+    pink = np.count_nonzero((green > 1.7 * red) & (green > 1.25 * blue))
+    brown = np.count_nonzero((blue > 1.3 * red) & (blue > green))
+    if pink > max(0.15 * len(red), brown, _FEWEST_PIXELS):
+        return "he"
+    return "hdab" if brown > max(0.02 * len(red), pink, _FEWEST_PIXELS) else None
+
+
+def fit_stains(
+    pixels: Array,
+    stains: Stains,
+    estimator: Estimator = "nmf",
+    *,
+    white: Array | None = None,
+    sparsity: float = 0.1,
+    guarded: bool = True,
+) -> StainModel:
+    """Estimate a stain model from pixels of shape (n, 3).
+
+    `sparsity` is in natural-log density, as published. Guarded, a stain with too few pixels
+    keeps its standard vector, and no vector strays far from the standard.
+    """
+    white = estimate_white(pixels) if white is None else white
+    standard = STANDARD_VECTORS[stains]
+    density = stained_densities(pixels, white, stains)
+    first, second = (density[kind] for kind in _clearly(density, stains))
+    present = np.array([len(first), len(second)]) >= max(_FEWEST_PIXELS, _LEAST_SHARE * len(pixels))
+    telling = density
+    if guarded and stains == "hdab":
+        # Dense DAB looks grey, and has blue fringes in a JPEG. Neither may pass for haematoxylin.
+        first = _without_outliers(first)
+        hues = unit(_thinned(first))
+        purest = hues[np.argsort(hues[:, 2], kind="stable")[: len(hues) // 3]]
+        telling = np.concatenate([purest, purest, purest, _thinned(second)])
+    vectors = standard
+    if len(telling) >= _FEWEST_PIXELS:
+        few = _thinned(telling, 2)
+        if estimator == "nmf":
+            vectors = sparse_nmf(few, standard, sparsity / np.log(10))
+        else:
+            vectors = macenko_vectors(few) if estimator == "macenko" else class_mean_vectors(few, standard)
+        if (vectors[0] - vectors[1]) @ (standard[0] - standard[1]) < 0:
+            vectors = vectors[::-1]
+        if guarded:
+            vectors = _plausible(np.where(present[:, None], vectors, standard), standard, _FARTHEST[stains])
+    measured = (first, second) if guarded else (optical_density(pixels, white),) * 2
+    amounts = np.array(
+        [np.quantile(amounts_of(d, vectors)[:, n], 0.99) if len(d) else 0 for n, d in enumerate(measured)]
+    )
+    return StainModel(stains, np.asarray(white, float), vectors, amounts.astype(float), present)
+
+
+def _thinned(density: Array, stains: int = 1) -> Array:
+    return density[:: len(density) // (stains * _FIT_PIXELS) + 1]
+
+
+def _without_outliers(density: Array) -> Array:
+    return density[density[:, 0] <= 4 * np.median(density[:, 0])] if len(density) else density
+
+
+def _clearly(density: Array, stains: Stains) -> tuple[Array, Array]:
+    """Which densities have the hue of the first stain, and which that of the second."""
+    red, green, blue = density.T
+    if stains == "hdab":
+        return (red > 1.2 * blue) & (blue < 0.5), (blue > 1.3 * red) & (blue > 0.95 * green)
+    return red > 0.35 * green, green > 1.5 * red
+
+
+def _plausible(vectors: Array, standard: Array, farthest: float) -> Array:
+    cosines = np.clip((vectors * standard).sum(axis=1, keepdims=True), -1, 1)
+    angles = np.minimum(np.arccos(cosines), farthest)
+    vectors = np.cos(angles) * standard + np.sin(angles) * unit(vectors - cosines * standard)
+    return standard if vectors[0] @ vectors[1] > np.cos(_CLOSEST) else vectors

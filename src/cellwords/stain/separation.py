@@ -1,0 +1,85 @@
+"""Finding two stain vectors in optical densities, and each pixel's amounts of them."""
+
+import numpy as np
+
+from cellwords.arrays import Array, kernel
+from cellwords.stain.density import unit
+
+
+@kernel
+def unmix_pixel(first: float, second: float, cosine: float) -> tuple[float, float]:
+    """Non-negative amounts of two unit vectors, from a density's dot products with them."""
+    scale = np.float32(1) / (np.float32(1) - cosine * cosine)
+    a, b = (first - cosine * second) * scale, (second - cosine * first) * scale
+    zero = np.float32(0)
+    return max(min(a, first) if b < zero else a, zero), max(min(b, second) if a < zero else b, zero)  # type: ignore[return-value]
+
+
+@kernel
+def _unmix(products: Array, cosine: float) -> Array:
+    for n in range(len(products)):
+        products[n, 0], products[n, 1] = unmix_pixel(products[n, 0], products[n, 1], cosine)
+    return products
+
+
+def cosine_of(vectors: Array) -> float:
+    return np.float32(min(vectors[0] @ vectors[1], 0.9995))  # type: ignore[return-value]
+
+
+def amounts_of(density: Array, vectors: Array, sparsity: float = 0.0) -> Array:
+    """The s >= 0 that minimises ``½|density - s @ vectors|² + sparsity * |s|_1``, for rows of densities."""
+    return _unmix(np.asarray(density @ vectors.T.astype(np.float32) - sparsity, np.float32), cosine_of(vectors))
+
+
+def sparse_nmf(density: Array, start: Array, sparsity: float, rounds: int = 40) -> Array:
+    """Vahadane's stain vectors: sparse non-negative factorisation, from the vectors `start`."""
+    vectors = start.astype(np.float64)
+    _factorise(np.ascontiguousarray(density, np.float64), vectors, sparsity, rounds)
+    return vectors
+
+
+@kernel
+def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> None:
+    for _ in range(rounds):
+        usage, pull = np.zeros((2, 2)), np.zeros((2, 3))
+        cosine = min(_dot(vectors[0], vectors[1]), 0.9995)
+        for pixel in density:
+            a, b = unmix_pixel(_dot(pixel, vectors[0]) - sparsity, _dot(pixel, vectors[1]) - sparsity, cosine)
+            usage[0, 0] += a * a
+            usage[1, 1] += b * b
+            usage[0, 1] += a * b
+            for channel in range(3):
+                pull[0, channel] += a * pixel[channel]
+                pull[1, channel] += b * pixel[channel]
+        for stain in range(2):
+            for channel in range(3):
+                pull[stain, channel] = max(pull[stain, channel] - usage[0, 1] * vectors[1 - stain, channel], 0)
+            length = _dot(pull[stain], pull[stain]) ** 0.5
+            if length > 0:
+                for channel in range(3):
+                    vectors[stain, channel] = pull[stain, channel] / length
+
+
+@kernel
+def _dot(a: Array, b: Array) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def macenko_vectors(density: Array) -> Array:
+    """Macenko's stain vectors: the 1st and 99th percentile of angle in the densities' main plane."""
+    plane = np.linalg.eigh(density.T.astype(float) @ density)[1][:, :0:-1]
+    plane *= np.sign(plane[:, 0].sum())
+    along, across = (density @ plane).T
+    angles = np.quantile(np.arctan2(across, along), (0.01, 0.99))
+    return unit(np.maximum(np.column_stack([np.cos(angles), np.sin(angles)]) @ plane.T, 0))
+
+
+def class_mean_vectors(density: Array, start: Array) -> Array:
+    """Khan's stain vectors: each class's mean, with pixels classed by hue, starting from `start`."""
+    vectors = start.copy()
+    for _ in range(4):
+        second = density @ (vectors[1] - vectors[0]) > 0
+        for stain, members in enumerate((~second, second)):
+            if members.any():
+                vectors[stain] = unit(members @ density)
+    return vectors
