@@ -1,0 +1,1 @@
+"""Timings against the peers, and of each interface."""
