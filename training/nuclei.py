@@ -27,7 +27,7 @@ from training.common import export
 from training.nuclei_network import Field, train_network
 
 # Chosen with a quarter of each training folder left out.
-FOUND_FROM, TUMOUR_FROM = 0.3, 0.35
+FOUND_FROM, TUMOUR_FROM = 0.4, 0.35
 GENERATED_SHARE, GENERATED_FIELDS = 0.06, 40
 
 

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 Array = np.ndarray[Any, np.dtype[Any]]
+single = cast(Callable[[Any], float], np.float32)  # keeps a kernel's arithmetic in 32 bits
 F = TypeVar("F", bound=Callable[..., Any])
 
 

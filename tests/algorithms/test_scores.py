@@ -79,7 +79,7 @@ def test_a_stray_nucleus_is_not_a_positive_case_until_reviewed():
 
 def test_grades_at_each_cut_off_and_under_haze():
     signals = grading.signal(
-        np.array([0.149, 0.15, 0.399, 0.4, 0.599, 0.6, 0.35]), np.array([0, 0, 0, 0, 0, 0.2, 0.33])
+        np.array([0.159, 0.16, 0.399, 0.4, 0.599, 0.6, 0.35]), np.array([0, 0, 0, 0, 0, 0.2, 0.33])
     )
     assert grading.grade(signals, grading.cut_offs(signals, ER)).tolist() == [0, 1, 1, 2, 2, 3, 0]
 
@@ -87,7 +87,7 @@ def test_grades_at_each_cut_off_and_under_haze():
 def test_near_black_staining_raises_the_cut_off_but_not_for_receptors_or_a_speck():
     black = np.full(50, 1.9)
     assert grading.cut_offs(black, KI67)[0] >= 0.5
-    assert grading.cut_offs(black, ER) == grading.cut_offs(black[:3], KI67) == (0.15, 0.4, 0.6)
+    assert grading.cut_offs(black, ER) == grading.cut_offs(black[:3], KI67) == (0.16, 0.4, 0.6)
     assert grading.cut_offs(black, KI67.but(weak=0.2)) == (0.2, 0.4, 0.6)
     with pytest.raises(cw.CellwordsError, match="must rise"):
         IhcSettings(weak=0.5, moderate=0.3)

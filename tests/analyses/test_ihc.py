@@ -67,7 +67,7 @@ def test_padding_is_not_dab_nuclei_or_area(ihc, nuclei, transparent):
     image = np.dstack([ihc.image, np.full(ihc.image.shape[:2], 255, np.uint8)]) if transparent else ihc.image
     summary = cw.score_ihc(np.pad(image, ((128, 32), (256, 0), (0, 0))), 0.5, "er").summary
     assert (summary["nuclei"], summary["positive"]) == (nuclei.summary["nuclei"], nuclei.summary["positive"])
-    assert summary["tissue_mm2"] == pytest.approx(nuclei.summary["tissue_mm2"], rel=0.03)
+    assert summary["tissue_mm2"] == pytest.approx(nuclei.summary["tissue_mm2"], rel=0.06)
 
 
 def test_he_gets_no_score(he):

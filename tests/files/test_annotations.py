@@ -16,9 +16,12 @@ from tests.helpers import glass, save_image
 
 POINTS = [[20.5, 1010], [40, 30.25]]
 ASAP = """<ASAP_Annotations><Annotations>
-<Annotation Type="Dot" PartOfGroup="mitosis"><Coordinates><Coordinate Order="0" X="1010" Y="20,5"/></Coordinates></Annotation>
-<Annotation Type="Rectangle" PartOfGroup="None"><Coordinates><Coordinate Order="0" X="30" Y="30"/><Coordinate Order="2" X="30.5" Y="50"/>
-<Coordinate Order="1" X="30.5" Y="30"/><Coordinate Order="3" X="30" Y="50"/></Coordinates></Annotation></Annotations></ASAP_Annotations>"""
+<Annotation Type="Dot" PartOfGroup="mitosis"><Coordinates>
+<Coordinate Order="0" X="1010" Y="20,5"/></Coordinates></Annotation>
+<Annotation Type="Rectangle" PartOfGroup="None"><Coordinates>
+<Coordinate Order="0" X="30" Y="30"/><Coordinate Order="2" X="30.5" Y="50"/>
+<Coordinate Order="1" X="30.5" Y="30"/><Coordinate Order="3" X="30" Y="50"/>
+</Coordinates></Annotation></Annotations></ASAP_Annotations>"""
 BOX = "<object><name>a</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"
 
 
@@ -70,6 +73,8 @@ def test_an_empty_table_has_no_points(tmp_path, text):
         ("a.csv", "x,y\n10,5,20,5\n", "Line 2 has more values"),
         ("a.csv", "x,y\n10,\n", "Line 2"),
         ("a.csv", "x,y\n10,nan\n", "Line 2"),
+        ("a.csv", "x,y\n#DIV/0!,5\n", "Line 2"),
+        ("a.json", boxes("cell", [10, 10, 50, 50]).replace(', {"id": 8, "file_name": "b.tiff"}', ""), "corners"),
         ("a.csv", "Centroid X µm,Centroid Y µm\n1,2\n", "in pixels"),
         ("a.csv", "x,y\n1,2\n".encode("utf-16"), "UTF-8"),
         ("a.json", FILES["midog.json"], "labels 2 images"),

@@ -36,7 +36,7 @@ REFUSED = {
     "greyscale": RGB[..., 0],
     "stack": np.stack([RGB] * 5),
     "NaN": np.where(RGB.min() == RGB, np.nan, RGB / 255),
-    "range from .* to 39": RGB.astype(np.uint16) * 16,
+    "range from .* to 4000": RGB.astype(np.uint16) * 16,
     "empty": RGB[:0],
     "int8": RGB.astype(np.int8),
 }

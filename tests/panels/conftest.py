@@ -1,4 +1,5 @@
 import time
+from itertools import pairwise
 
 import napari
 import numpy as np
@@ -82,7 +83,7 @@ class User:
 
     def lasso(self, image, corners):
         ring = [*corners, corners[0]]
-        path = np.concatenate([np.linspace(a, b, 4, endpoint=False) for a, b in zip(ring, ring[1:], strict=False)])
+        path = np.concatenate([np.linspace(a, b, 4, endpoint=False) for a, b in pairwise(ring)])
         self.drag(self.canvas, *(self.on_canvas(image, point) for point in path))
 
 

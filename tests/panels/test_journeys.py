@@ -90,6 +90,7 @@ def test_scoring_ihc(viewer, user, tmp_path, ihc):
     assert "Enter the pixel size" in panel.runner.message.text()
     user.type(panel.header.pixel_size, "0.5")
     panel.form.controls["marker"].value = "er"
+    viewer.reset_view()
     user.press(panel.preview_button, panel)
     assert f"{len(ihc.points)} tumour nuclei" in panel.runner.message.text()
 

@@ -114,6 +114,7 @@ def test_comparing(viewer, user):
     panel = user.open("Compare normalisers")
     panel.points.choose(truth)
     user.press(panel.run_button, panel)
+    assert not panel.runner.message.text()
     assert (panel.table.rowCount(), panel.table.columnCount(), panel.table.item(0, 3).text()) == (8, 5, "1")
     user.press(panel.cubes_button)
     assert (panel.cubes.dims.ndisplay, panel.cubes.layers["khan"].data.shape[1]) == (3, 3)

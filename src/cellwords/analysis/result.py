@@ -197,7 +197,7 @@ class Result(ABC, Generic[S]):
             "regions": self.tissue.regions.to_record(),
             **{name: getattr(self, name) for name in ("kinds", "stain_warning", "hotspot_centre", "signed_off")},
         }
-        groups = {
+        groups: dict[str, dict[str, Any]] = {
             "column": self.found.columns,
             "vector": self.found.vectors,
             "fit": self.found.fit,

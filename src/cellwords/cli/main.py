@@ -48,7 +48,8 @@ def detect(
 ) -> None:
     """Find mitoses in H&E.
 
-    Writes NAME.mitoses.csv, a report and a result to review for each input, and mitoses-summary.csv. A rerun skips what is finished.
+    Writes NAME.mitoses.csv, a report and a result to review for each input, and mitoses-summary.csv.
+    A rerun skips what is finished.
     """
     with reporting() as progress:
         from cellwords.batch.cohort import run_cohort
@@ -87,7 +88,8 @@ def score(
 ) -> None:
     """Find and grade the nuclei in IHC: Allred, H-score, Ki-67.
 
-    Writes NAME.nuclei.csv, a report and a result to review for each input, and ihc-summary.csv. Give it original images, not normalised ones.
+    Writes NAME.nuclei.csv, a report and a result to review for each input, and ihc-summary.csv.
+    Give it original images, not normalised ones.
     """
     with reporting() as progress:
         from cellwords.batch.cohort import run_cohort
@@ -145,7 +147,7 @@ def train(
         bool | None,
         typer.Option(
             "--fully-labelled/--partly-labelled",
-            help="Whether every mitosis is marked, so that other candidates are negatives. Unset, only for the paper preset.",
+            help="Is every mitosis marked? Other candidates are then negatives. Unset, yes only for --preset paper.",
         ),
     ] = None,
     labels: opt.Labels = None,

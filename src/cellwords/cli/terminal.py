@@ -67,7 +67,8 @@ def conclude(rows: Sequence[Mapping[str, Any]], out: object) -> None:
         print_table([{key: value for key, value in rows[0].items() if value not in (None, "")}])
     unchanged = sum(row["status"] == "unchanged" for row in rows)
     typer.echo(
-        f"{len(rows) - len(failed) - unchanged} done, {unchanged} already finished, {len(failed)} failed. Results are in {out}"
+        f"{len(rows) - len(failed) - unchanged} done, {unchanged} already finished, {len(failed)} failed. "
+        f"Results are in {out}"
     )
     if failed:
         raise typer.Exit(1)

@@ -53,7 +53,8 @@ def fit_clusters(pixels: Array, n_clusters: int, gamma: float) -> ColourClusters
 
 def _c_means(lab: Array, weights: Array, n_clusters: int) -> Array:
     """Fuzzy c-means memberships, from centres spread evenly over the range of lightness."""
-    centres = lab.T[np.abs(lab[0] - np.linspace(*np.quantile(lab[0], (0.1, 0.9)), n_clusters)[:, None]).argmin(axis=1)]
+    dark, light = np.quantile(lab[0], (0.1, 0.9))
+    centres = lab.T[np.abs(lab[0] - np.linspace(dark, light, n_clusters)[:, None]).argmin(axis=1)]
     for _ in range(15):
         offsets = lab - centres[..., None]
         closeness = 1 / (np.einsum("cdn,cdn->cn", offsets, offsets) + 1e-6)

@@ -35,7 +35,10 @@ from cellwords.stain.model import (
 Mapping = Callable[[Array], Array]
 
 _ESTIMATORS: dict[str, Estimator] = {"macenko": "macenko", "khan": "khan"}
-_MATCHERS = {"reinhard": matching.match_moments, "histogram": matching.match_histograms}
+_MATCHERS: dict[str, Callable[[Array, Array], Mapping]] = {
+    "reinhard": matching.match_moments,
+    "histogram": matching.match_histograms,
+}
 _WHITE = np.full(3, 255.0)
 _HEADROOM = 1.03  # in linear light: the grain of bare glass is clipped to white
 _DIMMEST_GLASS = 0.98  # STRESS's envelope is no darker than this share of the slide's glass
@@ -173,5 +176,7 @@ def _target_model(target: Target | None, stains: Stains, settings: ColourSetting
     colours = target.stretched if settings.method == "ihc" else target.colours
     if (stains, settings) not in target.models:
         white = _WHITE if settings.method == "ihc" else estimate_white(colours)
+        if stains == "he":  # a pink tint is eosin, not the lamp, so it stays in the target's colours
+            white = np.full(3, white.mean())
         target.models[stains, settings] = _fit(colours, white, stains, settings)
     return target.models[stains, settings], colours[:: len(colours) // SOURCE_PIXELS + 1]

@@ -40,11 +40,11 @@ class Normalizer:
     """
 
     def __init__(self, method: str = "ihc", **settings: Any) -> None:
-        self.settings = ColourSettings(method=method, **settings)
+        self.settings = ColourSettings(**settings).but(method=method)
         self.target: Target | None = None
 
     def fit(self, target: Any = None) -> Self:
-        """Take the colours of an array, a slide, an image file or a saved target; with None, of the built-in reference."""
+        """Take the colours of an array, a slide, an image file or a saved target. None is the built-in reference."""
         self.target = None
         if isinstance(target, str | os.PathLike) and os.fspath(target).endswith(suffixes.TARGET):
             self.target = self.load(target).target
@@ -55,7 +55,7 @@ class Normalizer:
             stretched, _ = stretched_sample(
                 slide, stretching_for(self.settings, estimate_white(colours)), windows, TARGET_PIXELS
             )
-            self.target = Target(*(sample[np.lexsort(sample.T)] for sample in (colours, stretched)))
+            self.target = Target(colours[np.lexsort(colours.T)], stretched[np.lexsort(stretched.T)])
         return self
 
     def transform(self, image: Any, *, workers: int | None = None, progress: Progress = silent) -> Any:

@@ -11,21 +11,24 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 class ColourSettings(Settings):
-    method: Method = Field("ihc", description="The normaliser. ihc is STRESS, SPCN and RSSFCA merged.")
+    method: Method = Field(default="ihc", description="The normaliser. ihc is STRESS, SPCN and RSSFCA merged.")
     preset: Literal["default", "paper"] = Field(
-        "default", description="paper is the published arithmetic with no guards: it can invent or erase a stain."
+        default="default",
+        description="paper is the published arithmetic with no guards: it can invent or erase a stain.",
     )
-    stains: Literal["auto", "he", "hdab"] = Field("auto", description="H&E or H-DAB; auto tells them apart by hue.")
+    stains: Literal["auto", "he", "hdab"] = Field(
+        default="auto", description="H&E or H-DAB; auto tells them apart by hue."
+    )
     sparsity: float = Field(
-        0.1, ge=0, le=1, description="Weight of sparsity in stain separation, in natural-log density."
+        default=0.1, ge=0, le=1, description="Weight of sparsity in stain separation, in natural-log density."
     )
-    radius: int = Field(300, ge=1, le=1000, description="Radius of STRESS's sprays, in pixels.")
-    samples: int = Field(5, ge=1, le=200, description="Pixels in each of STRESS's sprays.")
-    iterations: int = Field(5, ge=1, le=200, description="Sprays that STRESS averages for each pixel.")
+    radius: int = Field(default=300, ge=1, le=1000, description="Radius of STRESS's sprays, in pixels.")
+    samples: int = Field(default=5, ge=1, le=200, description="Pixels in each of STRESS's sprays.")
+    iterations: int = Field(default=5, ge=1, le=200, description="Sprays that STRESS averages for each pixel.")
     clusters: int = Field(
-        3, ge=2, le=12, description="Number of RSSFCA colour clusters; the lightest is the background."
+        default=3, ge=2, le=12, description="Number of RSSFCA colour clusters; the lightest is the background."
     )
     gamma: float = Field(
-        0.2, gt=0, le=100, description="RSSFCA's regulariser (no unit): larger makes memberships softer."
+        default=0.2, gt=0, le=100, description="RSSFCA's regulariser (no unit): larger makes memberships softer."
     )
-    seed: int = Field(0, ge=0, le=65535, description="Seed of STRESS's sprays.")
+    seed: int = Field(default=0, ge=0, le=65535, description="Seed of STRESS's sprays.")

@@ -100,6 +100,10 @@ class CellWordsClassifier(ClassifierMixin, BaseEstimator):
         ]
         objective = Objective(samples, atoms, self.eta)
         probe = X[:: len(X) // _SEARCH_SAMPLES + 1]
+        if given and self.lam is not None:
+            objective.codes = objective.solve_codes(self.lam)
+        else:
+            objective.start_codes(max(1, round((1 - self.sparseness) * len(objective.atoms))))
         self._warm_up(objective, probe, rng, progress)
         best = self._iterate(
             objective, self._words(objective.atoms, objective.owner, probe).gamma, X[held], labels[held], rng, progress
@@ -146,7 +150,6 @@ class CellWordsClassifier(ClassifierMixin, BaseEstimator):
 
     def _warm_up(self, objective: Objective, probe: Array, rng: np.random.RandomState, progress: Progress) -> None:
         """Let lam settle as the first words move, so that it is fixed while the cost is recorded."""
-        objective.start_codes(max(1, round((1 - self.sparseness) * len(objective.atoms))))
         stride = sum(map(len, objective.samples)) // _SEARCH_SAMPLES + 1
         for done in range(_WARM_UP_ROUNDS if self.lam is None else 0):
             progress("Finding the sparsity weight", done, _WARM_UP_ROUNDS)

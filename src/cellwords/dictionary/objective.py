@@ -1,6 +1,7 @@
 """The Cell Words objective, and the two steps that lower it."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import orthogonal_mp_gram
@@ -55,8 +56,8 @@ class Objective:
 
     def update_atoms(self, rng: np.random.RandomState) -> None:
         """Minimise exactly over each atom in turn; an unused one becomes a sample of its class."""
-        usage = sum((a.T @ a) * weights for a, weights in zip(self.codes, self._gram_weights, strict=True))
-        pull = sum((a * w).T @ x for a, w, x in zip(self.codes, self._data_weights, self.samples, strict=True))
+        usage: Any = sum((a.T @ a) * weights for a, weights in zip(self.codes, self._gram_weights, strict=True))
+        pull: Any = sum((a * w).T @ x for a, w, x in zip(self.codes, self._data_weights, self.samples, strict=True))
         for j, c in enumerate(self.owner):
             if usage[j, j] > 0:
                 direction = pull[j] - usage[j] @ self.atoms + usage[j, j] * self.atoms[j]

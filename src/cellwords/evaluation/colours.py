@@ -86,7 +86,7 @@ def search_settings(
     fitted = Normalizer().fit(target)
     wanted = _wanted_colours(fitted, image)
     for values in track(list(product(*GRID.values())), "Settings", progress):
-        normalizer = Normalizer(**dict(zip(GRID, values, strict=True)))
+        normalizer = Normalizer("ihc", **dict(zip(GRID, values, strict=True)))
         normalizer.target = fitted.target
         rows.append(dict(zip(GRID, values, strict=True)) | _figures(image, normalizer.transform(image), wanted, marks))
     return Outcome(

@@ -1,4 +1,4 @@
-"""The Cell Words paper's experiments, by its protocol: random splits of the candidates, and the smallest residual wins."""
+"""The Cell Words paper's experiments, by its protocol: candidates split at random, and the least residual wins."""
 
 from collections.abc import Callable
 from functools import cache
@@ -62,7 +62,8 @@ def run_experiment(
     """
     if name not in EXPERIMENTS or (name == "scanners") != (other is not None) or repeats < 1:
         raise CellwordsError(
-            f"Choose one of {', '.join(EXPERIMENTS)}, with at least 1 repeat. Only scanners takes, and needs, another folder (--other)."
+            f"Choose one of {', '.join(EXPERIMENTS)}, with at least 1 repeat. Only scanners takes, and needs, "
+            "another folder (--other)."
         )
     places = [(folder, pixel_size)] + ([(other, other_pixel_size)] if other else [])
     images = [

@@ -1,11 +1,12 @@
 """A nucleus model's accuracy on a labelled folder."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.evaluation.outcome import Outcome
+from cellwords.evaluation.outcome import Outcome, Table
 from cellwords.formats.annotation import Annotations
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.folders import labelled_images
@@ -36,7 +37,8 @@ def evaluate_nuclei(
     **settings: Any,
 ) -> Outcome:
     """F1 within 4 µm. Where labels have classes, only tumour nuclei count, and the grading is scored too."""
-    images, rows = labelled_images(folder, order, labels), []
+    images = labelled_images(folder, order, labels)
+    rows: Table = []
     classed, confusion = any(len(graded(image.marks)[0]) for image in images), np.zeros((2, 2), int)
     for path, marks in track(images, "Images", progress):
         result = score_ihc(path, pixel_size, model=model, progress=quietly(progress), **settings)
@@ -54,6 +56,6 @@ def evaluate_nuclei(
     figures = rates_with_intervals(np.array([[row["hits"], row["found"], row["labelled"]] for row in rows]))
     if classed:
         specificity, sensitivity = (np.diag(confusion) / np.maximum(confusion.sum(axis=1), 1)).tolist()
-        error = float(np.mean([row["percent_error"] for row in rows if row["percent_error"] is not None]))
+        error = fmean(row["percent_error"] for row in rows if row["percent_error"] is not None)
         figures |= {"sensitivity": sensitivity, "specificity": specificity, "percent_positive_error": error}
     return Outcome("Nucleus accuracy", {"Figures": [figures], "Images": rows})

@@ -33,9 +33,8 @@ class Annotations:
         points = shapely.get_coordinates(shapely.centroid(valid))[:, ::-1]
         if len(points) != len(shapes) or not np.isfinite(shapely.get_coordinates(geometries)).all():
             raise ValueError("An object has no position.")
-        return cls(
-            points, np.array([label for _, label in shapes], str), np.where(shapely.area(valid) > 0, valid, None)
-        )
+        valid[~(shapely.area(valid) > 0)] = None
+        return cls(points, np.array([label for _, label in shapes], str), valid)
 
     def __len__(self) -> int:
         return len(self.points)

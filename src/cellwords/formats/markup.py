@@ -13,6 +13,7 @@ from cellwords.formats.annotation import Annotations
 from cellwords.suffixes import image_name
 
 DEEPEST_XML = 32
+_CONVINCING_BOXES = 5  # this many that all read as corners are not sizes
 
 
 def parse_json(data: bytes, image: str | None) -> Annotations:
@@ -27,7 +28,7 @@ def _features(node: Any, label: str) -> Iterator[tuple[Any, str]]:
         for feature in node if isinstance(node, list) else node["features"]:
             yield from _features(feature, label)
     elif node["type"] == "Feature":
-        properties = node.get("properties") or {}
+        properties = {key.lower(): value for key, value in (node.get("properties") or {}).items()}
         named = properties.get("classification") or properties.get("class") or ""
         if isinstance(named, dict):
             named = named.get("name") or ": ".join(named.get("names", ()))
@@ -49,9 +50,10 @@ def _boxes(document: dict[str, Any], image: str | None) -> list[tuple[Any, str]]
             )
     classes = {category["id"]: category["name"] for category in document["categories"]}
     # MIDOG's boxes are x1, y1, x2, y2; COCO's are x, y, width, height.
-    corners = "mitotic figure" in classes.values() and all(
-        box[2] > box[0] and box[3] > box[1] for box in (entry["bbox"] for entry in document["annotations"])
-    )
+    every_box = [list(map(float, entry["bbox"])) for entry in document["annotations"]]
+    corners = all(a > x and b > y for x, y, a, b in every_box)
+    if corners and 0 < len(every_box) < _CONVINCING_BOXES and "mitot" not in str(classes).lower():
+        raise ValueError("Its boxes could be corners, as in MIDOG, or sizes, as in COCO. Convert it to GeoJSON.")
     boxes = []
     for entry in document["annotations"]:
         if entry["image_id"] == images[0]["id"]:

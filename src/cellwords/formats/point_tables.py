@@ -48,7 +48,7 @@ def _rows(text: str, delimiter: str, most: int | None = None) -> Rows:
     for _, cells in rows:
         while cells and not cells[-1]:
             cells.pop()
-    return [(line, cells) for line, cells in rows if cells and not (cells[0].startswith("#") and len(cells[0]) > 1)]
+    return [(line, cells) for line, cells in rows if cells and not re.match(r"#\s", cells[0])]  # not #N/A
 
 
 def _axes(names: list[str]) -> tuple[int, int] | None:
@@ -102,7 +102,8 @@ def _bare(rows: Rows, order: str | None, delimiter: str) -> Annotations:
         raise ValueError("Its columns have no names. Add a header with x and y.")
     if order is None:
         raise ValueError(
-            "Its two columns have no names, so their order is unknown. Add a header, or set order (--order) to xy or yx."
+            "Its two columns have no names, so their order is unknown. Add a header, or set order (--order) "
+            "to xy or yx."
         )
     return Annotations.of_points(values.reshape(-1, 2)[:, :: 1 if order == "yx" else -1])
 

@@ -1,6 +1,7 @@
 """Reading points and regions from any kind of annotation file."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -63,14 +64,15 @@ def read_areas(path: PathLike, image: str | None = None) -> tuple[list[object], 
 def check_inside(points: Array, shape: tuple[int, int], name: str) -> None:
     """Refuse (row, column) points that lie outside an image."""
 
-    def outside(at: Array) -> Array:
+    def outside(at: Array) -> Any:
         return ~((at >= -1) & (at <= shape)).all(axis=1)
 
     if (stray := outside(points)).any():
         row, column = points[np.argmax(stray)]
         cure = "They would fit with x and y swapped: check the header, or order (--order)."
         raise CellwordsError(
-            f"{stray.sum()} of the points of {name} lie outside its {shape[1]}×{shape[0]} pixels, such as x={column:g}, y={row:g}. "
+            f"{stray.sum()} of the points of {name} lie outside its {shape[1]}×{shape[0]} pixels, such as "
+            f"x={column:g}, y={row:g}. "
             + (
                 "Points must be in full-resolution pixels; check their order (--order)."
                 if outside(points[:, ::-1]).any()

@@ -32,7 +32,7 @@ def write_rows(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _cells(values: Array) -> list[Any]:
     if values.dtype.kind == "f":
-        return np.where(np.isnan(values), None, values.astype(float).round(4)).tolist()
+        return [None if value != value else value for value in values.astype(float).round(4).tolist()]
     return list(map(_as_cell, values.tolist()))
 
 

@@ -26,7 +26,8 @@ def learn_cell_types(result: IhcResult, model: NucleusModel, progress: Progress 
     if counts[TUMOUR] == 0 or len(counts) < 2 or min(counts.values()) < FEWEST_MARKS:
         marked = ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"
         raise CellwordsError(
-            f"Too few labels: mark at least {FEWEST_MARKS} tumour nuclei, and as many of each other type. So far: {marked}."
+            f"Too few labels: mark at least {FEWEST_MARKS} tumour nuclei, and as many of each other type. So "
+            f"far: {marked}."
         )
     rng = np.random.default_rng(0)
     chosen = np.concatenate(

@@ -7,10 +7,10 @@ from cellwords.ihc.settings import IhcSettings
 
 GRADES = ("negative", "weak", "moderate", "strong")
 
-_USUAL = 0.15, 0.4, 0.6
-# The weak cut-off by the typical density of a slide's brown nuclei. Where DAB is near black,
+_USUAL = 0.16, 0.4, 0.6
+# The weak cut-off by the 90th percentile of a slide's brown nuclei. Where DAB is near black,
 # pathologists scoring Ki-67 take a light tan for background.
-_WEAK_BY_DEPTH = (1.1, 1.6), (_USUAL[0], 0.5)
+_WEAK_BY_DEPTH = (1.3, 1.7), (_USUAL[0], 0.55)
 _FEWEST_BROWN = 10
 
 
@@ -26,7 +26,7 @@ def cut_offs(signals: Array, settings: IhcSettings) -> tuple[float, float, float
     if weak is None:
         brown = signals[signals >= _USUAL[0]]
         adapt = settings.marker not in ("er", "pr") and len(brown) >= _FEWEST_BROWN
-        weak = round(float(np.interp(np.quantile(brown, 0.6), *_WEAK_BY_DEPTH)), 3) if adapt else _USUAL[0]
+        weak = round(float(np.interp(np.quantile(brown, 0.9), *_WEAK_BY_DEPTH)), 3) if adapt else _USUAL[0]
         weak = min(weak, settings.moderate or weak, settings.strong or weak)
     moderate = settings.moderate or min(max(_USUAL[1], weak + 0.1), settings.strong or np.inf)
     return weak, moderate, settings.strong or max(_USUAL[2], moderate + 0.1)

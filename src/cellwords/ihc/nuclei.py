@@ -12,6 +12,7 @@ from cellwords.ihc import outlines
 from cellwords.ihc.model import NucleusModel
 from cellwords.networks.peaks import find_peaks
 from cellwords.networks.runtime import run
+from cellwords.slide.tissue import TISSUE
 from cellwords.slide.window import Window
 from cellwords.stain.artefacts import is_ink
 from cellwords.stain.density import DAB, density_table
@@ -23,6 +24,7 @@ MARGIN = 64  # a multiple of the network's stride of 8, as are the tiles
 FEATURES = 48
 _FAINTEST = 0.025  # a nucleus has at least this density in some channel
 _DARKEST = 2.0
+_GREY = 0.8  # a speck on bare glass whose channels are this alike is dust
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class NucleusFinder:
             :, outlines.RAYS // 4
         ]
         confidence = heat[0][tuple(peaks.T)]
-        columns = {
+        columns: dict[str, Array] = {
             "confidence": confidence,
             "tumour": confidence * _sample(tumour, centres)[:, 0],
             "haematoxylin": haematoxylin,
@@ -64,11 +66,14 @@ class NucleusFinder:
             "haze": haze,
             "area": outlines.areas(lengths * SPACING),
         }
-        rows = {
+        rows: dict[str, Array] = {
             "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
             "features": _sample(features, centres).astype(np.float16),
         }
-        real = (density.max(axis=1) > _FAINTEST) & ~is_ink(density, "hdab")
+        is_dust = (density.min(axis=1) > _GREY * density.max(axis=1)) & (
+            self.survey.whole_tissue.at(points[own]) != TISSUE
+        )
+        real = (density.max(axis=1) > _FAINTEST) & ~is_ink(density, "hdab") & ~is_dust
         return TileFinds(
             points[own][real],
             {name: values[real].astype(np.float16) for name, values in columns.items()},
@@ -78,7 +83,10 @@ class NucleusFinder:
 
 def nothing() -> TileFinds:
     names = "confidence", "tumour", "haematoxylin", "dab", "haze", "area"
-    rows = {"outline": np.empty((0, outlines.RAYS), np.uint8), "features": np.empty((0, FEATURES), np.float16)}
+    rows: dict[str, Array] = {
+        "outline": np.empty((0, outlines.RAYS), np.uint8),
+        "features": np.empty((0, FEATURES), np.float16),
+    }
     return TileFinds(np.empty((0, 2)), dict.fromkeys(names, np.empty(0, np.float16)), rows)
 
 

@@ -103,9 +103,7 @@ class IhcResult(Result[IhcSettings]):
                 return image
             rows = np.flatnonzero(Window(*(edge * step for edge in window)).grown(reach).holds(self.cells.points))  # type: ignore[arg-type]
             rows = rows[self.cells.classes[rows] > 0]
-            corners = np.rint(((self.outlines(rows) + 0.5) / step - 0.5) * 4).astype(np.int32) - 4 * np.int32(
-                window.origin
-            )
+            corners = np.rint(((self.outlines(rows) + 0.5) / step - 0.5 - window.origin) * 4).astype(np.int32)
             for polygon, value in zip(
                 corners[..., ::-1].copy(), self.cells.classes[rows] if by_class else rows + 1, strict=True
             ):

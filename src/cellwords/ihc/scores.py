@@ -69,7 +69,7 @@ def scores(counts: Sequence[int], settings: IhcSettings, *, reviewed: bool = Fal
     if doubt or not total:
         return figures | {"notes": doubt or "No nuclei were counted."}
     share, (low, high) = Fraction(positive, total), wilson(positive, total)
-    figures |= {name: round(100 * float(value), 2) for name, value in zip(names, (share, low, high), strict=False)}
+    figures |= {name: round(100 * value, 2) for name, value in zip(names, (float(share), low, high), strict=False)}
     needed = settings.fewest_ki67 if settings.marker == "ki67" else settings.fewest_nuclei
     if settings.marker and total < needed:
         return figures | {"notes": f"Too few nuclei to score: {total}, where {needed} are needed."}

@@ -44,7 +44,7 @@ def score_ihc(
     >>> score_ihc(synthetic_ihc().image, pixel_size=0.5, marker="er").summary["allred_total"]
     6
     """
-    checked, model, pool = IhcSettings(marker=marker, **settings), as_model(model), Workers(workers, scheduler)
+    checked, model, pool = IhcSettings().but(marker=marker, **settings), as_model(model), Workers(workers, scheduler)
     looked = survey(as_slide(image, pixel_size), "hdab", nuclei.SPACING, COARSEST, regions, pool, progress)
     haematoxylin = fit_stains(looked.pixels, "hdab", white=looked.white).vectors[0]
     tiles = pool.map(

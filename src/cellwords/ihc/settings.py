@@ -9,33 +9,40 @@ from cellwords.settings import Settings
 
 class IhcSettings(Settings):
     marker: Literal["er", "pr", "ki67"] | None = Field(
-        None, description="Decides which scores are given. Unset, only the counts and percent positive."
+        default=None, description="Decides which scores are given. Unset, only the counts and percent positive."
     )
-    cells: Literal["tumour", "all"] = Field("tumour", description="Which nuclei are counted.")
+    cells: Literal["tumour", "all"] = Field(default="tumour", description="Which nuclei are counted.")
     weak: float | None = Field(
-        None,
+        default=None,
         gt=0,
         le=3,
-        description="DAB density (log10) from which a nucleus is positive. Unset, 0.15, or more where DAB is near black.",
+        description="DAB density (log10) from which a nucleus is positive. Unset, 0.16, or more where DAB is "
+        "near black.",
     )
-    moderate: float | None = Field(None, gt=0, le=3, description="DAB density from which it is moderate. Unset, 0.4.")
-    strong: float | None = Field(None, gt=0, le=3, description="DAB density from which it is strong. Unset, 0.6.")
-    fewest_nuclei: int = Field(100, ge=1, le=100_000, description="Nuclei needed for an ER or PR score.")
+    moderate: float | None = Field(
+        default=None, gt=0, le=3, description="DAB density from which it is moderate. Unset, 0.4."
+    )
+    strong: float | None = Field(
+        default=None, gt=0, le=3, description="DAB density from which it is strong. Unset, 0.6."
+    )
+    fewest_nuclei: int = Field(default=100, ge=1, le=100_000, description="Nuclei needed for an ER or PR score.")
     fewest_ki67: int = Field(
-        500, ge=1, le=100_000, description="Nuclei needed for a Ki-67 index, and held by its hotspot."
+        default=500, ge=1, le=100_000, description="Nuclei needed for a Ki-67 index, and held by its hotspot."
     )
     positive_from: float = Field(
-        1.0, gt=0, lt=100, description="ASCO/CAP: percent positive from which a case is not negative."
+        default=1.0, gt=0, lt=100, description="ASCO/CAP: percent positive from which a case is not negative."
     )
     low_positive_to: float = Field(
-        10.0, gt=0, lt=100, description="ASCO/CAP: percent positive up to which ER is low positive."
+        default=10.0, gt=0, lt=100, description="ASCO/CAP: percent positive up to which ER is low positive."
     )
-    allred_positive_from: int = Field(3, ge=2, le=8, description="The Allred total from which a case is positive.")
+    allred_positive_from: int = Field(
+        default=3, ge=2, le=8, description="The Allred total from which a case is positive."
+    )
     false_positive_rate: float = Field(
-        0.02, ge=0, lt=0.5, description="Share of negative nuclei that may be called positive."
+        default=0.02, ge=0, lt=0.5, description="Share of negative nuclei that may be called positive."
     )
     false_negative_rate: float = Field(
-        0.1, ge=0, lt=0.5, description="Share of positive nuclei that may be called negative."
+        default=0.1, ge=0, lt=0.5, description="Share of positive nuclei that may be called negative."
     )
 
     @field_validator("marker", mode="before")

@@ -37,7 +37,8 @@ def rates(hits: Array, found: Array, labelled: Array) -> dict[str, Array]:
 def rates_with_intervals(counts: Array) -> dict[str, float]:
     """Pooled rates from each image's (hits, found, labelled), with 95% intervals by resampling images."""
     draws = np.random.default_rng(0).multinomial(len(counts), np.full(len(counts), 1 / len(counts)), 2000)
-    resampled, figures = rates(*(draws @ counts).T), {}
+    resampled = rates(*(draws @ counts).T)
+    figures: dict[str, float] = {}
     for name, value in rates(*counts.sum(axis=0)).items():
         low, high = np.quantile(resampled[name], (0.025, 0.975))
         figures |= {name: float(value), f"{name}_low": float(low), f"{name}_high": float(high)}

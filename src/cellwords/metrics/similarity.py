@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cellwords.arrays import Array, fast_kernel
+from cellwords.arrays import Array, fast_kernel, single
 from cellwords.errors import CellwordsError
 from cellwords.images import as_rgb
 
@@ -37,14 +37,14 @@ def qssim(a: Array, b: Array, downsample: bool = True) -> float:
         planes = _planes(*(x[top : top + _BAND + _WINDOW - 1].astype(np.float32) for x in (a, b)))
         means = cv2.GaussianBlur(planes.reshape(-1, planes.shape[2]), (_WINDOW, _WINDOW), 1.5).reshape(planes.shape)
         total += _sum_similarity(means)
-    return total / (rows * columns)
+    return min(total / (rows * columns), 1.0)
 
 
 @fast_kernel
 def _planes(a: Array, b: Array) -> Array:
     """Both colours, their dot and cross product, and their energy. Centred, to keep precision."""
     out = np.empty((11, a.shape[0], a.shape[1]), np.float32)
-    centre = np.float32(160)
+    centre = single(160)
     for row in range(a.shape[0]):
         for n in range(a.shape[1]):
             for channel in range(3):
@@ -68,15 +68,15 @@ def _products(
 @fast_kernel
 def _term(dot: float, x: float, y: float, z: float, energy: float, constant: float) -> float:
     scalar = dot + dot + constant
-    return np.sqrt(scalar * scalar + np.float32(4) * (x * x + y * y + z * z)) / (energy + constant)
+    return np.sqrt(scalar * scalar + single(4) * (x * x + y * y + z * z)) / (energy + constant)
 
 
 @fast_kernel
 def _sum_similarity(means: Array) -> float:
-    edge, c, total = _WINDOW // 2, np.float32(160), 0.0
-    light_constant, structure_constant = np.float32(1e-4 * 3 * 256**2), np.float32(9e-4 * 3 * 256**2)
+    edge, c, total = _WINDOW // 2, single(160), 0.0
+    light_constant, structure_constant = single(1e-4 * 3 * 256**2), single(9e-4 * 3 * 256**2)
     for row in range(edge, means.shape[1] - edge):
-        line = np.float32(0)
+        line = single(0)
         for n in range(np.uint64(edge), np.uint64(means.shape[2] - edge)):
             r, g, b = means[0, row, n], means[1, row, n], means[2, row, n]
             r2, g2, b2 = means[3, row, n], means[4, row, n], means[5, row, n]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from cellwords.dictionary.classifier import CellWordsClassifier
 from cellwords.errors import CellwordsError
 from cellwords.metrics.detection import Curve, rates
 from cellwords.mitosis.calibration import Line, fit_logistic, probability
-from cellwords.mitosis.classes import NOT_MITOSIS, is_counted
+from cellwords.mitosis.classes import MITOSIS, NOT_MITOSIS, is_counted
 from cellwords.mitosis.describer import Describer
 from cellwords.mitosis.examples import Examples, admitting
 from cellwords.mitosis.model import MitosisModel
@@ -41,6 +42,13 @@ class Learner:
 
     def learn(self, progress: Progress = silent) -> MitosisModel:
         """Fit the words, and set the calibration and the threshold from margins that were cross-validated."""
+        if rare := self._rare_classes():
+            labels = [
+                (MITOSIS if is_counted(name) else NOT_MITOSIS) if name in rare else name
+                for name in self.examples.labels
+            ]
+            model = replace(self, examples=replace(self.examples, labels=np.array(labels))).learn(progress)
+            return replace(model, history=model.history | {"too_rare": rare})
         self._check_enough()
         examples, everything = self.examples, np.arange(len(self.examples.labels))
         truth = np.isin(examples.labels, list(filter(is_counted, self.classes)))
@@ -52,7 +60,8 @@ class Learner:
                 examples.features, held
             )[0]
         model = self.fit_words(everything, progress)
-        prior, history = self._inherited_calibration(model), {"labels": dict(Counter(examples.labels.tolist()))}
+        prior = self._inherited_calibration(model)
+        history: dict[str, Any] = {"labels": dict(Counter(examples.labels.tolist()))}
         if measurable:
             called = np.zeros(len(truth), bool)
             for fold in range(_FOLDS):
@@ -114,7 +123,7 @@ class Learner:
         own = {c: base.words.atoms[base.words.owner == c] for c in range(len(base.classes))}
         start = {c: atoms for c, atoms in own.items() if asked[c] in (None, len(atoms))}
         sizes = [n or int(np.clip(count // 3, 1, _NEW_CLASS_ATOMS)) for n, count in zip(asked, counts, strict=True)]
-        classifier.set_params(n_atoms=sizes, max_iter=12, validation_fraction=0.3 if any(asked) else 0)
+        classifier.set_params(n_atoms=sizes, max_iter=8, validation_fraction=0.3 if any(asked) else 0)
         if "sparseness" not in settings.unusual():
             classifier.set_params(lam=base.history["lam"], gamma=base.words.gamma)
         return classifier, start
@@ -157,6 +166,15 @@ class Learner:
         before = passed & (self.base.score(self.examples.features)["score"] >= self.base.threshold)
         return {"f1_before": f1(before), "f1_after": f1(called)}
 
+    def _rare_classes(self) -> list[str]:
+        """New classes with too few labels for words of their own. They still tell mitosis from not."""
+        known = self.base.classes if self.base else (MITOSIS, NOT_MITOSIS)
+        return [
+            name
+            for name, count in Counter(self.examples.labels.tolist()).items()
+            if count < FEWEST_IN_CLASS and name not in (*known, MITOSIS)
+        ]
+
     def _check_enough(self) -> None:
         counts = Counter(self.examples.labels.tolist())
         rehearsed = self.base.classes if self.base and len(self.base.memory[1]) else ()
@@ -169,6 +187,5 @@ class Learner:
             short.append(f"{FEWEST_IN_CLASS} mitoses")
         if counts.total() < FEWEST_LABELS or short:
             have = ", ".join(f"{count} {name!r}" for name, count in counts.items()) or "none"
-            raise CellwordsError(
-                f"Too few labels to learn from: at least {' and '.join(short) or FEWEST_LABELS} are needed, and there are {have}."
-            )
+            needed = " and ".join(short) or FEWEST_LABELS
+            raise CellwordsError(f"Too few labels to learn from: at least {needed} are needed, and there are {have}.")

@@ -55,16 +55,18 @@ class MitosisModel:
     def accuracy(self) -> str:
         """The cross-validated accuracy on the training labels, in words."""
         before, after = self.history.get("f1_before"), self.history.get("f1_after")
+        rare = "".join(f" Too few labels to tell {name!r} apart." for name in self.history.get("too_rare", ()))
         if after is None:
-            return "Accuracy is not measured: that needs labels for both mitoses and other cells."
-        return f"Cross-validated F1 on the labels: {'' if before is None else f'{before:.2f} before, '}{after:.2f} after training."
+            return f"Accuracy is not measured: that needs 3 labels each for mitoses and for other cells.{rare}"
+        earlier = "" if before is None else f"{before:.2f} before, "
+        return f"Cross-validated F1 on the labels: {earlier}{after:.2f} after training.{rare}"
 
     @cached_property
     def identity(self) -> ModelIdentity:
         return ModelIdentity(self.name, self.contents().digest(), self.describer.identity())
 
     def margins(self, features: Any, rows: Array | None = None) -> tuple[Array, Array, Array]:
-        """How much better mitosis words fit than others; and the best class on each of the two sides."""
+        """The log ratio of other words' residual to mitosis words'; and the best class on each of the two sides."""
         rows = np.arange(len(features)) if rows is None else rows
         counted = np.array([is_counted(name) for name in self.classes])
         residuals = np.empty((len(rows), len(counted)))
@@ -73,7 +75,8 @@ class MitosisModel:
                 features[rows[start : start + 1024]].astype(np.float32)
             )
         mitotic, other = np.where(counted, residuals, np.inf), np.where(counted, np.inf, residuals)
-        return other.min(axis=1) - mitotic.min(axis=1), mitotic.argmin(axis=1), other.argmin(axis=1)
+        margins = np.log((other.min(axis=1) + 1e-3) / (mitotic.min(axis=1) + 1e-3))
+        return margins, mitotic.argmin(axis=1), other.argmin(axis=1)
 
     def score(self, features: Any) -> dict[str, Array]:
         """Each candidate's probability of being a mitosis, and its class if it is one and if it is not."""

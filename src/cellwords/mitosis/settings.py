@@ -9,17 +9,17 @@ from cellwords.settings import Settings
 
 class MitosisSettings(Settings):
     threshold: float | None = Field(
-        None,
+        default=None,
         gt=0,
         lt=1,
         description="The probability from which a candidate is a mitosis. Unset, it is the model's own.",
     )
-    hotspot_mm2: float = Field(2.0, ge=0.01, le=20, description="The hotspot's area of tissue, in mm².")
+    hotspot_mm2: float = Field(default=2.0, ge=0.01, le=20, description="The hotspot's area of tissue, in mm².")
     score_2_from: int = Field(
-        8, ge=1, le=999, description="Mitoses in the hotspot from which the Nottingham score is 2."
+        default=8, ge=1, le=999, description="Mitoses in the hotspot from which the Nottingham score is 2."
     )
     score_3_from: int = Field(
-        15, ge=2, le=999, description="Mitoses in the hotspot from which the Nottingham score is 3."
+        default=15, ge=2, le=999, description="Mitoses in the hotspot from which the Nottingham score is 3."
     )
 
     @model_validator(mode="after")
@@ -31,17 +31,20 @@ class MitosisSettings(Settings):
 
 class TrainingSettings(Settings):
     preset: Literal["default", "paper"] = Field(
-        "default", description="default builds on the shipped network; paper learns from blue-ratio patches alone."
+        default="default",
+        description="default builds on the shipped network; paper learns from blue-ratio patches alone.",
     )
     atoms: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=500,
         description="Words for each class of mitosis. Unset, 40 for paper, or as in the starting model.",
     )
     background_atoms: int | None = Field(
-        None, ge=1, le=500, description="Words for other cells. Unset, the same as atoms."
+        default=None, ge=1, le=500, description="Words for other cells. Unset, the same as atoms."
     )
-    sparseness: float = Field(0.8, gt=0, lt=1, description="Mean Hoyer sparseness of the codes, from 0 to 1.")
-    align: bool = Field(True, description="For paper: rotate each patch so that its nucleus lies along the rows.")
-    seed: int = Field(0, ge=0, le=65535, description="Seed of the splits and the first words.")
+    sparseness: float = Field(default=0.8, gt=0, lt=1, description="Mean Hoyer sparseness of the codes, from 0 to 1.")
+    align: bool = Field(
+        default=True, description="For paper: rotate each patch so that its nucleus lies along the rows."
+    )
+    seed: int = Field(default=0, ge=0, le=65535, description="Seed of the splits and the first words.")

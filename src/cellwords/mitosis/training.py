@@ -67,7 +67,8 @@ def train_model(
     classes = [""] * len(images) if classes is None else classes
     if not images or not len(images) == len(points) == len(classes) == len(complete):
         raise CellwordsError(
-            f"Each image needs its own points and classes: there are {len(images)} images and {len(points)} sets of points."
+            f"Each image needs its own points and classes: there are {len(images)} images and {len(points)} "
+            "sets of points."
         )
     marked = [
         MarkedImage(image, _as_marks(at, names), whole, pixel_size)
@@ -102,7 +103,7 @@ def _as_marks(points: Any, classes: Any) -> Annotations:
 
 
 def choose_red_threshold(images: Sequence[MarkedImage], progress: Progress = silent) -> int:
-    """The FROC's knee: the threshold with the fewest candidates among those within 2 points of the best recall."""
+    """The FROC's knee: within 2 points of the best recall, the fewest candidates that leave some negatives."""
     hits, candidates, labelled = np.zeros(len(_RED_THRESHOLDS)), np.zeros(len(_RED_THRESHOLDS)), 0
     describer = PaperFeatures(0)
     for marked in track(images[:: len(images) // _FROC_IMAGES + 1], "Choosing the candidates' threshold", progress):
@@ -121,4 +122,6 @@ def choose_red_threshold(images: Sequence[MarkedImage], progress: Progress = sil
                 candidates[n] += len(found)
     if not labelled:
         raise CellwordsError("Too few labels to learn from: no mitosis is marked.")
-    return _RED_THRESHOLDS[np.where(hits >= hits.max() - 0.02 * labelled, candidates, np.inf).argmin()]
+    shortfall = np.maximum(hits.max() - 0.02 * labelled - hits, 0)
+    lacks_negatives = candidates < 2 * labelled
+    return _RED_THRESHOLDS[np.lexsort((candidates, lacks_negatives, shortfall))[0]]

@@ -11,7 +11,6 @@ import shapely
 from napari.layers import Image, Points
 
 from cellwords.arrays import Array
-from cellwords.errors import CellwordsError
 from cellwords.formats.reading import check_inside, read_annotations
 from cellwords.formats.writing import qupath_feature, write_csv, write_geojson
 from cellwords.plugin import layers
@@ -39,11 +38,8 @@ def points_options(labels: Array, columns: dict[str, Array], size: float) -> dic
     features = pd.DataFrame(columns, index=range(len(labels)))
     for name in features:
         with suppress(ValueError):
-            features[name] = pd.to_numeric(features[name])
-    defaults: dict[str, Any] = {
-        name: np.nan if column.dtype.kind == "f" else 0 if column.dtype.kind == "i" else ""
-        for name, column in features.items()
-    }
+            features[name] = pd.to_numeric(features[name]).astype(float)
+    defaults: dict[str, Any] = {name: np.nan if column.dtype.kind == "f" else "" for name, column in features.items()}
     colours: Any = colour_of("mitosis")
     if (labels != "").any():
         features["class"] = classes = pd.Categorical(labels)
@@ -57,10 +53,11 @@ def annotation_layers(path: Path) -> list[tuple[Any, ...]]:
     """Cells as points and regions as shapes, laid on the image in use."""
     image = image_in_use(napari.current_viewer())
     image_path = None if image is None else layers.path_of(image)
-    found = read_annotations(path, image=image_path and image_path.name)
+    found = read_annotations(path, image=image_path.name if image_path else None)
     place = {} if image is None else layers.placement(image)
     large = np.nan_to_num(shapely.area(found.areas)) > _LARGEST_CELL
-    cells, made = found.select(~large), []
+    cells = found.select(~large)
+    made: list[tuple[Any, ...]] = []
     if image is not None:
         check_inside(cells.points, tuple(image.level_shapes[0][-2:]), image.name)
     if large.any():
@@ -90,7 +87,8 @@ def _outline(polygon: Any) -> Array:
 def save_points(path: Path, data: Array, attributes: dict[str, Any]) -> None:
     """Write x and y in the pixels of the image in use; with none open, in the layer's own."""
     if attributes["name"].endswith("(in view)"):
-        raise CellwordsError("This layer holds only the cells in view. Use the panel's Export tab to write them all.")
+        # napari would take a ValueError to mean that this is not the writer, and hide the message.
+        raise OSError("This layer holds only the cells in view. Use the panel's Export tab to write them all.")
     points, image = np.asarray(data, float)[:, -2:], image_in_use(napari.current_viewer())
     if image is not None:
         own = Points(

@@ -107,7 +107,7 @@ def compare_normalizers(
         for method, layer in zip(
             made[1], layers.add_beside(viewer, made[1], columns=4) if made[1] else (), strict=True
         ):
-            layer.metadata |= {"normalised": True, "method": method}
+            layer.metadata.update(normalised=True, method=method)
         if made[1]:
             _caption(viewer)
         return made[0].table

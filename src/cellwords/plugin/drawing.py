@@ -13,7 +13,7 @@ from cellwords.plugin.layers import placement
 from cellwords.report.palette import NEAR_MISS, rgb_of
 from cellwords.review.queue import strengths
 
-RING_UM, DOT_UM = 20.0, 3.2
+RING_UM, DOT_UM = 20.0, 2.6
 _CLEAR, _WHITE = (0, 0, 0, 0), (1, 1, 1, 1)
 
 
@@ -36,7 +36,7 @@ def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | 
         "border_color": colours if ringed else np.tile(_WHITE, (len(rows), 1)),
         "face_color": np.tile(_CLEAR, (len(rows), 1)) if ringed else colours,
         "size": np.full(len(rows), (RING_UM if ringed else DOT_UM) / result.source.pixel_size),
-        "border_width": np.full(len(rows), 0.1),
+        "border_width": np.full(len(rows), 0.07 if ringed else 0.1),
         "symbol": np.where(cells.decided[rows], "square", "disc"),
     }
     points, table = cells.points[rows], pd.DataFrame(features)

@@ -55,7 +55,7 @@ class ReviewView:
         self.hotspot.events.data.connect(self._hotspot_dragged)
         viewer.layers.events.removed.connect(self._layer_removed)
         for layer in (self.marks, self.points):
-            viewer.add_layer(layer)
+            viewer.add_layer(layer).editable = False
         VIEWS.append(self)
         VIEWS.changed.emit()
 

@@ -23,9 +23,16 @@ _MOST_DOTS = 30_000
 
 
 def cell_picture(slide: Slide, point: Array, side: int = 96) -> Array:
-    """The surroundings of a (row, column) point."""
+    """The surroundings of a (row, column) point, with ticks on the frame that point at it."""
     grid = Grid(slide.levels[0], CELL_VIEW_UM / side / slide.known_pixel_size)
-    return grid.read(Window(0, 0, side, side).moved(*(grid.from_source(np.asarray(point)) - side // 2).tolist()))
+    window = Window(0, 0, side, side).moved(*(grid.from_source(np.asarray(point)) - side // 2).tolist())
+    inside, picture = window.clipped(grid.shape), np.full((side, side, 3), 128, np.uint8)
+    picture[inside.moved(-window.top, -window.left).slices] = grid.read(
+        inside
+    )  # a mirrored cell could pass for anaphase
+    ticks = np.r_[: side // 14, -(side // 14) : 0]
+    picture[side // 2, ticks] = picture[ticks, side // 2] = 0
+    return picture
 
 
 def montage(pictures: Sequence[Array], columns: int, gap: int = 2) -> Array:
@@ -68,12 +75,12 @@ def marked_view(slide: Slide, result: Result[Any], window: Window | None = None,
 
 
 def words_picture(model: MitosisModel, slide: Slide | None = None, result: MitosisResult | None = None) -> Array:
-    """The words, framed in their class's colour: blue-ratio ones as they are, others by the cell that uses each most."""
+    """The words in their class's frame: blue-ratio ones as they are, others by the cell that uses each most."""
     if isinstance(model.describer, PaperFeatures):
         greys = [
             cv2.normalize(atom.reshape(PATCH, PATCH), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
             for atom in model.words.atoms
-        ]  # type: ignore[call-overload]
+        ]
         pictures = [cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB) for grey in greys]
     else:
         assert slide is not None and result is not None

@@ -16,7 +16,7 @@ def headlines(result: Result[Any]) -> list[tuple[str, str]]:
 
 def _mitoses(s: dict[str, Any]) -> list[tuple[str, str]]:
     rate = "" if s["per_mm2"] is None else f" ({s['per_mm2']:g} per mm²)"
-    lines = [("Mitoses", f"{s['mitoses']:,} in {s['tissue_mm2']:.2f} mm² of tissue{rate}")]
+    lines = [("Mitoses", f"{s['mitoses']:,} in {s['tissue_mm2']:.2f} mm²{rate}")]
     for state in ("unreviewed", "reviewed"):
         if (count := s[f"hotspot_count_{state}"]) is not None:
             lines.append((f"Hotspot, {state}", f"{count} in {s['hotspot_mm2']:.2f} mm²"))
@@ -29,7 +29,7 @@ def _ihc(s: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(
             (
                 "Positive",
-                f"{s['percent_positive']:.1f}% (95% interval {s['percent_low']:.1f} to {s['percent_high']:.1f})",
+                f"{s['percent_positive']:.1f}% (95% CI {s['percent_low']:.1f}–{s['percent_high']:.1f})",
             )
         )
     if s["marker"] == "ki67":

@@ -50,7 +50,7 @@ class Review:
     def __init__(
         self, result: Result[Any], slide: Slide | None = None, model: Any = None, path: PathLike | None = None
     ) -> None:
-        self.slide, self.path = slide, path and Path(path)
+        self.slide, self.path = slide, Path(path) if path else None
         self.is_saved = path is not None  # in a place that the user chose
         self.listeners: list[Callable[[], None]] = []
         self.autosave = Autosave()

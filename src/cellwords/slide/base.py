@@ -93,7 +93,8 @@ class Slide:
         """The full-resolution pixels at `spacing` µm each. Refuses pixels over `coarsest` µm."""
         if self.known_pixel_size > coarsest:
             raise PixelSizeError(
-                f"At {self.known_pixel_size:g} µm per pixel the image is too coarse: the model needs {coarsest:g} or finer."
+                f"At {self.known_pixel_size:g} µm per pixel the image is too coarse: the model needs "
+                f"{coarsest:g} or finer."
             )
         return Grid(self.levels[0], spacing / self.known_pixel_size)
 

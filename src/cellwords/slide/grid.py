@@ -25,7 +25,7 @@ class Grid:
         rows, row_weights = _taps(window.top, window.bottom, self.step, self.pixels.shape[0])
         columns, column_weights = _taps(window.left, window.right, self.step, self.pixels.shape[1])
         top, left = rows.min(), columns.min()
-        block = np.require(self.pixels[top : rows.max() + 1, left : columns.max() + 1], requirements="CW")
+        block = np.require(self.pixels[top : rows.max() + 1, left : columns.max() + 1], requirements=["C", "W"])
         out = np.empty((*window.shape, 3), np.uint8)
         _resample(block.reshape(len(block), -1), rows - top, row_weights, 3 * (columns - left), column_weights, out)
         return out

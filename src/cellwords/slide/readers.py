@@ -133,5 +133,6 @@ def _pair(height: Any, width: Any) -> tuple[float, float] | None:
 def _check_plain_size(pixels: int) -> None:
     if pixels > MOST_PLAIN_PIXELS:
         raise CellwordsError(
-            f"The file claims {pixels:,} pixels in one block; the limit is {MOST_PLAIN_PIXELS:,}. Save it as a tiled TIFF."
+            f"The file claims {pixels:,} pixels in one block; the limit is {MOST_PLAIN_PIXELS:,}. Save it as "
+            "a tiled TIFF."
         )

@@ -42,9 +42,12 @@ class Tissue:
         return CELL_UM / self.pixel_size
 
     def holds(self, points: Array) -> Array:
-        """Which (row, column) points lie on tissue and in the regions."""
+        """Which (row, column) points lie on or near tissue, and in the regions."""
+        return (self.at(points) != OUTSIDE) & self.regions.holds(points)
+
+    def at(self, points: Array) -> Array:
         rows, columns = np.clip((points + 0.5) // self.step, 0, np.array(self.cells.shape) - 1).astype(int).T
-        return (self.cells[rows, columns] != OUTSIDE) & self.regions.holds(points)
+        return self.cells[rows, columns]
 
     def within(self, regions: Regions) -> "Tissue":
         """A cell stays area if its centre is in the regions, and stays work if any part of it may be."""
@@ -81,7 +84,7 @@ class Tissue:
     def patches(self) -> tuple[Array, Array]:
         """The (row, column) centre and the area in mm² of each tissue cell, cut at the image's edge."""
         corners = np.argwhere(self.cells == TISSUE).astype(np.float32) * np.float32(self.step)
-        sides = np.minimum(np.float32(self.shape) - corners, np.float32(self.step))
+        sides = np.minimum(np.array(self.shape, np.float32) - corners, np.float32(self.step))
         return corners + sides / 2 - 0.5, sides.prod(axis=1) * np.float32((self.pixel_size / 1000) ** 2)
 
     @property

@@ -47,7 +47,7 @@ class Workers:
         if self.scheduler is None:
             count = self.count or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
             with single_threaded(), ThreadPoolExecutor(count) as pool:
-                yield partial(pool.submit, job), count
+                yield (lambda item: pool.submit(job, item)), count
             return
         with self._connect() as client:
             # A task, not scattered data, so that the scheduler can rebuild it when a worker dies.

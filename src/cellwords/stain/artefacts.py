@@ -37,7 +37,7 @@ def is_ink(density: Array, stains: str) -> Array:
     red, green, blue = np.moveaxis(density, -1, 0)
     green_pen = green + 0.04 < 0.85 * np.minimum(red, blue)
     if stains == "he":
-        return green_pen | (red > 1.3 * green + 0.05)
+        return green_pen | (red > 1.15 * green + 0.05)
     return green_pen | (red > 2.2 * green + 0.15)
 
 

@@ -53,14 +53,15 @@ def stained_densities(pixels: Array, white: Array, stains: str) -> Array:
     density = optical_density(pixels, white)
     red, green, blue = density.T
     usable = (red * red + green * green + blue * blue > STAINED**2) & (green > 0.035)
-    return density[usable & (np.maximum(np.maximum(red, green), blue) < _SATURATED) & ~is_ink(density, stains)]
+    usable &= (np.maximum(np.maximum(red, green), blue) < _SATURATED) & ~is_ink(density, stains)
+    return np.maximum(np.compress(usable, density, axis=0), 0)
 
 
 def recognise_stains(pixels: Array, white: Array) -> Stains | None:
     """Which second stain the pixels show; None for haematoxylin alone, or nothing."""
     red, green, blue = stained_densities(pixels, white, "he").T
-    pink = np.count_nonzero((green > 1.7 * red) & (green > 1.25 * blue))
-    brown = np.count_nonzero((blue > 1.3 * red) & (blue > green))
+    pink = int(np.count_nonzero((green > 1.7 * red) & (green > 1.25 * blue)))
+    brown = int(np.count_nonzero((blue > 1.3 * red) & (blue > green)))
     if pink > max(0.15 * len(red), brown, _FEWEST_PIXELS):
         return "he"
     return "hdab" if brown > max(0.02 * len(red), pink, _FEWEST_PIXELS) else None
@@ -98,7 +99,7 @@ def fit_stains(
         if estimator == "nmf":
             vectors = sparse_nmf(few, standard, sparsity / np.log(10))
         else:
-            vectors = macenko_vectors(few) if estimator == "macenko" else class_mean_vectors(few, standard)
+            vectors = macenko_vectors(few) if estimator == "macenko" else class_mean_vectors(few)
         if (vectors[0] - vectors[1]) @ (standard[0] - standard[1]) < 0:
             vectors = vectors[::-1]
         if guarded:

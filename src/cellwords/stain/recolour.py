@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from cellwords.arrays import Array, kernel
+from cellwords.arrays import Array, kernel, single
 from cellwords.stain.density import density_table, transmit
 from cellwords.stain.model import STAINED, StainModel
 from cellwords.stain.separation import cosine_of, unmix_pixel
 
 _STEPS_PER_UNIT = 1024
 AMOUNTS = np.arange(5 * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
-_GAINS = 0.7, 1.5
+_GAINS = {"hdab": (0.7, 1.5), "he": (0.5, 2.0)}
 _BALANCE = 1.4  # haematoxylin to DAB, where the standard vectors absorb red and blue alike
 
 
@@ -48,21 +48,21 @@ class Recolouring:
         return (
             np.ascontiguousarray(products, np.float32),
             cosine_of(self.source.vectors),
-            np.float32(balance * self.keep_grey),
+            single(balance * self.keep_grey),
             light,
         )
 
 
 def _balance(source: StainModel) -> float:
     """The ratio that counts as grey. It leans, within bounds, towards the slide's own ratio of the two stains."""
-    lean = (source.amounts[0] / source.amounts[1]) ** 0.5 if source.present.all() else 1
-    return _BALANCE * float(np.clip(lean, 0.7, 1.3))
+    lean = (source.amounts[0] / source.amounts[1]) ** 0.75 if source.present.all() else 1
+    return _BALANCE * float(np.clip(lean, 0.5, 1.3))
 
 
 @kernel
 def _recolour(pixels: Array, products: Array, cosine: float, balance: float, light: Array, out: Array) -> None:
-    last, half = np.float32(light.shape[1] - 1), np.float32(0.5)
-    inverse = np.float32(1) / balance if balance else balance
+    last, half = single(light.shape[1] - 1), single(0.5)
+    inverse = single(1) / balance if balance else balance
     first, second, grey = np.empty((3, 512), np.float32)
     for start in range(0, len(pixels), 512):
         source, target = pixels[start : start + 512], out[start : start + 512]
@@ -107,8 +107,9 @@ def _landmarks(model: StainModel, pixels: Array) -> Array:
 
 def _bounded(curves: Array, source: StainModel, target: StainModel) -> Array:
     """Bound the gains, and leave alone a scarce stain and DAB, whose amount is the measurement."""
+    least, most = _GAINS[source.stains]
     adjustable = source.present & target.present & (True, source.stains == "he")
-    return np.where(adjustable[:, None], np.clip(curves, _GAINS[0] * AMOUNTS, _GAINS[1] * AMOUNTS), AMOUNTS)
+    return np.where(adjustable[:, None], np.clip(curves, least * AMOUNTS, most * AMOUNTS), AMOUNTS)
 
 
 def single_stain(image: Array, model: StainModel, stain: int) -> Array:

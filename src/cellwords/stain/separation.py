@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from cellwords.arrays import Array, kernel
+from cellwords.arrays import Array, kernel, single
 from cellwords.stain.density import unit
 
 
 @kernel
 def unmix_pixel(first: float, second: float, cosine: float) -> tuple[float, float]:
     """Non-negative amounts of two unit vectors, from a density's dot products with them."""
-    scale = np.float32(1) / (np.float32(1) - cosine * cosine)
+    scale = single(1) / (single(1) - cosine * cosine)
     a, b = (first - cosine * second) * scale, (second - cosine * first) * scale
-    zero = np.float32(0)
-    return max(min(a, first) if b < zero else a, zero), max(min(b, second) if a < zero else b, zero)  # type: ignore[return-value]
+    zero = single(0)
+    return max(min(a, first) if b < zero else a, zero), max(min(b, second) if a < zero else b, zero)
 
 
 @kernel
@@ -23,7 +23,7 @@ def _unmix(products: Array, cosine: float) -> Array:
 
 
 def cosine_of(vectors: Array) -> float:
-    return np.float32(min(vectors[0] @ vectors[1], 0.9995))  # type: ignore[return-value]
+    return single(min(vectors[0] @ vectors[1], 0.9995))
 
 
 def amounts_of(density: Array, vectors: Array, sparsity: float = 0.0) -> Array:
@@ -74,12 +74,8 @@ def macenko_vectors(density: Array) -> Array:
     return unit(np.maximum(np.column_stack([np.cos(angles), np.sin(angles)]) @ plane.T, 0))
 
 
-def class_mean_vectors(density: Array, start: Array) -> Array:
-    """Khan's stain vectors: each class's mean, with pixels classed by hue, starting from `start`."""
-    vectors = start.copy()
-    for _ in range(4):
-        second = density @ (vectors[1] - vectors[0]) > 0
-        for stain, members in enumerate((~second, second)):
-            if members.any():
-                vectors[stain] = unit(members @ density)
-    return vectors
+def class_mean_vectors(density: Array) -> Array:
+    """Khan's stain vectors: the mean of each class of pixel. A class is the outer quarter of the range of hues."""
+    hues = unit(density) @ np.subtract(*macenko_vectors(density))
+    low, high = np.quantile(hues, (0.01, 0.99))
+    return unit(np.stack([hues >= high - (high - low) / 4, hues <= low + (high - low) / 4]) @ density.astype(float))

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from cellwords.arrays import Array, kernel
+from cellwords.arrays import Array, kernel, single
 
 _SHEAR = 7
 _LANES = 64
@@ -51,7 +51,7 @@ def stretch(
         iterations,
         both_envelopes,
         floors,
-        np.float32(gain),
+        single(gain),
         key,
         _ENCODED,
         out,
@@ -126,17 +126,17 @@ def _stretch(
                     for k in range(length):
                         lowest[k], highest[k] = min(lowest[k], other[k]), max(highest[k], other[k])
             for k in range(length):
-                span = np.float32(highest[k]) - np.float32(lowest[k])
+                span = single(highest[k]) - single(lowest[k])
                 ranges[k] += span
-                above = np.float32(centre[k]) - np.float32(lowest[k])
-                positions[k] += above / span if span > 0 else np.float32(0.5)
+                above = single(centre[k]) - single(lowest[k])
+                positions[k] += above / span if span > 0 else single(0.5)
         for k in range(length):
-            value, span = np.float32(centre[k]), ranges[k] / np.float32(iterations)
-            lower = value - positions[k] / np.float32(iterations) * span
+            value, span = single(centre[k]), ranges[k] / single(iterations)
+            lower = value - positions[k] / single(iterations) * span
             upper = max(lower + span, floors[k])
-            lower = lower if both_envelopes else np.float32(0)
-            share = (value - lower) / (upper - lower) if upper > lower else np.float32(0.5 * both_envelopes)
-            levels[k] = np.int32(min(max(gain * share, np.float32(0)), np.float32(1)) * np.float32(65535))
+            lower = lower if both_envelopes else single(0)
+            share = (value - lower) / (upper - lower) if upper > lower else single(0.5 * both_envelopes)
+            levels[k] = np.int32(min(max(gain * share, single(0)), single(1)) * single(65535))
         for n in range(last - first):
             row, column = np.uint64(first + n), np.uint64(diagonal + _SHEAR * (first + n))
             for channel in range(3):
@@ -149,4 +149,4 @@ def _hash(number: int) -> int:
     state = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(state >> np.uint64(50))  # type: ignore[return-value]
+    return int(np.int64(state >> np.uint64(50)))

@@ -49,7 +49,9 @@ class LayerChooser(QComboBox):
 
     def _refill(self, event: Any = None) -> None:
         before, known = self.layer, self._layers
-        found = [layer for layer in self._viewer.layers if isinstance(layer, self._kind) and self._accepts(layer)]
+        found: list[Any] = [
+            layer for layer in self._viewer.layers if isinstance(layer, self._kind) and self._accepts(layer)
+        ]
         self._layers = [None] * bool(self._nothing) + found
         fresh = [
             layer

@@ -75,7 +75,8 @@ class ExportTab(QWidget):
             self.saved_in.setText(f"Each change is saved to {self.view.review.path and self.view.review.path.name}.")
         else:
             self.saved_in.setText(
-                "Until you save the review, your decisions are kept in your user data folder, and return when you run on this image again."
+                "Until you save the review, your decisions are kept in your user data folder, and return "
+                "when you run on this image again."
             )
 
     def _saver(self, text: str, tooltip: str, suffix: str, write: Callable[[Any, Path], Any]) -> QWidget:
@@ -112,6 +113,6 @@ class ExportTab(QWidget):
             self._runner.say("Save the model first, so that the script can name its file.", error=True)
             return
         QApplication.clipboard().setText(
-            as_script(review.result, path and str(path), f"viewer.layers[{self.view.image.name!r}].data")
+            as_script(review.result, str(path) if path else None, f"viewer.layers[{self.view.image.name!r}].data")
         )
         self._runner.say("Copied. The script repeats the run, without your decisions.")

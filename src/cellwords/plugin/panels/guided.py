@@ -1,6 +1,7 @@
 """The Mitoses and IHC panels: image, region, run, review, result and export, in that order."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -34,6 +35,7 @@ class GuidedPanel(QWidget):
     RESULT: ClassVar[Any]
     ACTION: ClassVar[Callable[..., Task]]
     RUN: ClassVar[str]
+    ADVICE: ClassVar[str]
     CLASSES: ClassVar[tuple[str, ...]]
     IN_VIEW: ClassVar[tuple[str, ...]] = ()  # settings that are not folded away
 
@@ -74,7 +76,8 @@ class GuidedPanel(QWidget):
             self.tabs.addTab(tab, name)
         forms.column(self.header, self.tabs, self.figures, self.notes, self.runner, into=self)
         self.layout().setStretchFactor(self.tabs, 1)
-        self.setMinimumWidth(320)
+        self.setMinimumWidth(340)
+        self.setContentsMargins(2, 0, 6, 0)
         self.header.chooser.changed.connect(self._follow)
         self.runner.busy_changed.connect(self._set_busy)
         VIEWS.changed.connect(self._views_changed, on_ref_error="raise")
@@ -90,7 +93,7 @@ class GuidedPanel(QWidget):
                 forms.button(
                     "Draw",
                     f"Draw areas to {name.lower()} on a new layer.",
-                    lambda c=chooser, n=name: self.draw(c, n.lower()),
+                    partial(self.draw, chooser, name.lower()),
                 ),
             )
             for name, chooser in (("Include", self.include), ("Exclude", self.exclude))
@@ -102,6 +105,7 @@ class GuidedPanel(QWidget):
         return forms.column(
             forms.labelled(regions | in_view),
             forms.row(self.preview_button, self.run_button),
+            forms.text_label(self.ADVICE),
             forms.folded("Expert settings", expert),
             None,
         )
@@ -216,6 +220,8 @@ class MitosisPanel(GuidedPanel):
         (MITOSIS, "atypical mitosis", "apoptosis"),
     )
 
+    ADVICE = "Draw round the invasive tumour first. The Nottingham score appears once you have reviewed the hotspot."
+
     def _extra_rows(self) -> dict[str, Any]:
         self.candidates = LayerChooser(
             self.viewer,
@@ -232,3 +238,4 @@ class MitosisPanel(GuidedPanel):
 class IhcPanel(GuidedPanel):
     RESULT, ACTION, RUN, CLASSES = IhcResult, analysing.score_ihc, "Score", (*GRADES, "tumour", "stromal", "immune")
     IN_VIEW = ("marker", "cells")
+    ADVICE = "Choose the marker to get its scores. Use the original image, and draw round the invasive tumour first."

@@ -1,5 +1,6 @@
 """The Review tab: cut-offs, the gallery, and the buttons that mirror the keys."""
 
+import html
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,12 @@ from cellwords.plugin.panels.runner import Runner
 from cellwords.plugin.task import Task
 from cellwords.progress import Progress
 from cellwords.report.pages import histogram
+from cellwords.report.palette import NEAR_MISS, colour_of
 from cellwords.report.pictures import cell_picture, montage
+
+
+def _swatch(name: str) -> str:
+    return f'<span style="color: {colour_of(name)}">●</span>&nbsp;{html.escape(name).replace(" ", "&nbsp;")}'
 
 
 class ReviewTab(QWidget):
@@ -52,11 +58,13 @@ class ReviewTab(QWidget):
             if is_mitosis
             else "Turns an indeterminate category into that of the counts.",
         )
+        self.legend = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, styleSheet="font-size: 11px")
         self._build_menus()
         column(
             self.histogram,
             row(self.order, self.hotspot_only, self.place),
             self.gallery,
+            self.legend,
             row(self.accept, self.reject, self.relabel),
             row(self.add, self.area, self.undo, self.redo),
             row(self.learn, self.more),
@@ -85,6 +93,7 @@ class ReviewTab(QWidget):
         if self.reviewer.view is None:
             self.gallery.empty()
             self.histogram.show_plot(None)
+            self.legend.clear()
             self.place.setText("Run first")
             return
         review, result = self._review, self._review.result
@@ -95,7 +104,9 @@ class ReviewTab(QWidget):
         self.reviewer.classes[:] = dict.fromkeys(
             [*self.reviewer.classes, *(name for name in result.kinds if name != result.REJECTED)]
         )
-        self.hotspot_only.setEnabled(result.hotspot is not None)
+        self.hotspot_only.setVisible(len(self.reviewer.view.hotspot.data) > 0)
+        shown = [name for code, name in enumerate(result.cells.names) if code and (result.cells.classes == code).any()]
+        self.legend.setText(" ".join(_swatch(name) for name in [*shown, *[NEAR_MISS] * self._is_mitosis]))
         self.histogram.show_plot(histogram(result))
         self.undo.setEnabled(review.can_undo)
         self.redo.setEnabled(review.can_redo)
@@ -181,7 +192,7 @@ class ReviewTab(QWidget):
                 raise CellwordsError(
                     "Click a cell first." if cursor is None else "Run again first: this result's model is not at hand."
                 )
-            lines = [("This cell", [cursor])]
+            lines: list[tuple[str, Any]] = [("This cell", [cursor])]
             lines += [
                 (f"Word {use.word + 1} ({use.label}), weight {use.weight:.2f}", use.examples)
                 for use in explain(result, model, cursor)

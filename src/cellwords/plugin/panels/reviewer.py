@@ -94,12 +94,10 @@ class Reviewer(QObject):
                 later = review.result.cells.points[queue[place[0] + 1 :] if len(place) else queue[:0]]
                 review.decide(review.result.cells.points[row], label or self._accepted_class(row))
                 if len(place):
-                    resume = (
-                        np.flatnonzero((review.result.cells.points[self.queue] == later[:1]).all(axis=1))
-                        if len(later)
-                        else ()
+                    queued = review.result.cells.points[self.queue]
+                    self._go_on(
+                        self.queue, (queued == later[0]).all(axis=1).argmax() if len(later) and len(queued) else 0
                     )
-                    self._go_on(self.queue, resume[0] if len(resume) else 0)
 
     def select_area(self) -> None:
         if self.view:

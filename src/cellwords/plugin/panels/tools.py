@@ -1,6 +1,7 @@
 """The smaller panels: candidates, training, normalising and comparing."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import napari
@@ -32,7 +33,8 @@ class ToolPanel(QWidget):
         body = forms.column(*self.controls())
         self.runner.busy_changed.connect(body.setDisabled)
         forms.column(scrolling(body), self.runner, into=self)
-        self.setMinimumWidth(320)
+        self.setMinimumWidth(340)
+        self.setContentsMargins(2, 0, 6, 0)
 
     def controls(self) -> Sequence[Any]:
         raise NotImplementedError
@@ -147,14 +149,14 @@ class NormalisePanel(ColourPanel):
         self.runner.start(lambda: colouring.normalize(self.image.layer, self.target, **extras, **self.form.values()))
 
     def export(self) -> None:
-        def prepare() -> Task:
+        def prepare(path: Path) -> Task:
             make_slide, fitted = layers.slide_reader(self.image.layer), self._fitter()
             if (source := layers.path_of(self.image.layer)) and path.resolve() == source.resolve():
                 raise CellwordsError("That would overwrite the image itself. Choose another name.")
             return Task(lambda progress: save_slide(fitted().transform(make_slide()), path, Workers(), progress), str)
 
         if path := forms.ask_where(self, "Export", "normalised.ome.tif"):
-            self.runner.start(prepare, lambda _: f"Saved {path.name}.")
+            self.runner.start(lambda: prepare(path), lambda _: f"Saved {path.name}.")
 
     def save_target(self) -> None:
         def prepare() -> Task:
@@ -183,7 +185,8 @@ class ComparePanel(ColourPanel):
             "3-D histograms", "Open the compared images' colour histograms, to turn with the mouse.", self.show_cubes
         )
         self.table = QTableWidget(
-            toolTip="QSSIM: structure kept, up to 1. Distance: to the target's colours, in ΔE. CNACD: share of nuclei classed right."
+            toolTip="QSSIM: structure kept, up to 1. Distance: to the target's colours, in ΔE. CNACD: share "
+            "of nuclei classed right."
         )
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.table.verticalHeader().hide()
