@@ -28,9 +28,9 @@ from training.common import log
 from training.mitosis_encoders import cut_fields, train_encoders
 
 FOLDS = 3
-SCREEN_FROM, CAREFUL_FROM = -4.2, -1.5
+SCREEN_FROM, CAREFUL_FROM = -3.8, -0.8
 SETTINGS = TrainingSettings(atoms=24, background_atoms=40)
-PENALTIES = 0.015, 0.015  # codes of these features are sparse at any penalty, so a search has nothing to go by
+PENALTIES = 0.01, 0.01  # codes of these features are sparse at any penalty, so a search has nothing to go by
 MATCH_UM = 8.0
 
 

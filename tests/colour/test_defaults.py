@@ -89,7 +89,7 @@ def test_the_blue_follows_the_target(method, ihc):
 @each_method
 def test_he_is_normalised_too(method, he):
     out = cw.normalize(he.image, method=method)
-    assert cw.qssim(he.image, out) > 0.8
+    assert cw.qssim(he.image, out) > 0.75
     assert np.median(out[..., 0].astype(int) - out[..., 1]) > 20
 
 

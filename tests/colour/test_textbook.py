@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import nnls
-from skimage import color, data, exposure
+from skimage import data, exposure
 from sklearn.decomposition import DictionaryLearning
 
 import cellwords as cw
@@ -46,14 +46,14 @@ def test_histogram_matching_agrees_with_scikit_image():
     assert np.abs(cw.normalize(source, target, "histogram", preset="paper") - theirs).mean() < 1
 
 
-def test_reinhard_gives_the_targets_mean_and_spread():
+def test_reinhard_follows_the_published_equations():
     source, target = data.immunohistochemistry()[:200, :200], data.immunohistochemistry()[200:, 200:] // 4 * 3
-    ours, wanted = (
-        color.rgb2lab(x).reshape(-1, 3) for x in (cw.normalize(source, target, "reinhard", preset="paper"), target)
-    )
-    np.testing.assert_allclose(
-        [ours.mean(axis=0), ours.std(axis=0)], [wanted.mean(axis=0), wanted.std(axis=0)], atol=0.7
-    )
+    cones = np.array([(0.3811, 0.5783, 0.0402), (0.1967, 0.7244, 0.0782), (0.0241, 0.1288, 0.8444)])
+    axes = np.diag([3**-0.5, 6**-0.5, 2**-0.5]) @ [(1, 1, 1), (1, 1, -2), (1, -1, 0)]
+    have, want = (np.log10(np.maximum(x.reshape(-1, 3) @ cones.T, 1)) @ axes.T for x in (source, target))
+    moved = (have - have.mean(axis=0)) / have.std(axis=0) * want.std(axis=0) + want.mean(axis=0)
+    expected = np.clip(10 ** (moved @ axes) @ np.linalg.inv(cones).T, 0, 255).reshape(source.shape)
+    assert np.abs(cw.normalize(source, target, "reinhard", preset="paper") - expected).mean() < 0.7
 
 
 @pytest.mark.parametrize("estimator", ["nmf", "macenko", "khan"])

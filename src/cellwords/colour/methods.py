@@ -19,7 +19,7 @@ from cellwords.colour.target import Target
 from cellwords.errors import CellwordsError
 from cellwords.slide.base import LazyLevel, Slide
 from cellwords.slide.window import Window
-from cellwords.stain import matching, recolour
+from cellwords.stain import matching, recolour, reinhard
 from cellwords.stain.artefacts import BLACK, padding_mask
 from cellwords.stain.density import estimate_white, spread_sample
 from cellwords.stain.model import (
@@ -36,7 +36,7 @@ Mapping = Callable[[Array], Array]
 
 _ESTIMATORS: dict[str, Estimator] = {"macenko": "macenko", "khan": "khan"}
 _MATCHERS: dict[str, Callable[[Array, Array], Mapping]] = {
-    "reinhard": matching.match_moments,
+    "reinhard": reinhard.match_moments,
     "histogram": matching.match_histograms,
 }
 _WHITE = np.full(3, 255.0)

@@ -24,17 +24,17 @@ def parse_json(data: bytes, image: str | None) -> Annotations:
 
 
 def _features(node: Any, label: str) -> Iterator[tuple[Any, str]]:
-    if isinstance(node, list) or node["type"] == "FeatureCollection":
+    if isinstance(node, list) or node["type"].lower() == "featurecollection":
         for feature in node if isinstance(node, list) else node["features"]:
             yield from _features(feature, label)
-    elif node["type"] == "Feature":
+    elif node["type"].lower() == "feature":
         properties = {key.lower(): value for key, value in (node.get("properties") or {}).items()}
         named = properties.get("classification") or properties.get("class") or ""
         if isinstance(named, dict):
             named = named.get("name") or ": ".join(named.get("names", ()))
         if node["geometry"] is not None:
             yield from _features(node["geometry"], str(named))
-    elif node["type"] == "MultiPoint":
+    elif node["type"].lower() == "multipoint":
         yield from ((point, label) for point in shape(node).geoms)
     else:
         yield shape(node), label

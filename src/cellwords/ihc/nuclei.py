@@ -15,7 +15,7 @@ from cellwords.networks.runtime import run
 from cellwords.slide.tissue import TISSUE
 from cellwords.slide.window import Window
 from cellwords.stain.artefacts import is_ink
-from cellwords.stain.density import DAB, density_table
+from cellwords.stain.density import DAB, density_table, look_up
 from cellwords.stain.matching import rebalance
 from cellwords.stain.separation import amounts_of
 
@@ -49,7 +49,7 @@ class NucleusFinder:
 
         table = np.minimum(density_table(self.survey.white), _DARKEST)
         levels = np.rint(np.clip(table, 0, 1) * 255).astype(np.uint8)
-        darkness = cv2.GaussianBlur(cv2.cvtColor(cv2.LUT(tile, levels[None]), cv2.COLOR_RGB2GRAY), (5, 5), 0.9)
+        darkness = cv2.GaussianBlur(cv2.cvtColor(look_up(tile, levels), cv2.COLOR_RGB2GRAY), (5, 5), 0.9)
         lengths = outlines.trace(darkness, centres, every)
         density, around = outlines.measure(tile, table, centres, lengths, outlines.DIRECTIONS)
         vectors = np.stack([self.haematoxylin, DAB])

@@ -118,7 +118,9 @@ class IhcResult(Result[IhcSettings]):
         needed = self.settings.fewest_ki67
         if self.settings.marker != "ki67" or self.stain_warning or (graded := self.cells.among(*GRADES)).sum() < needed:
             return None
-        counted, positive = self.cells.points[graded], self.cells.points[self.cells.among(*GRADES[1:])]
+        counted, positive = (
+            np.compress(rows, self.cells.points, 0) for rows in (graded, self.cells.among(*GRADES[1:]))
+        )
         weights = np.broadcast_to(np.float32(1), len(counted))
         if self.hotspot_centre is not None:
             return disc_at(self.hotspot_centre, positive, counted, weights, needed)

@@ -34,7 +34,7 @@ def colour_table(pixels: Array, white: Array) -> Array:
 
 def find_blobs(image: Array, inside: Window, floor: float) -> tuple[Array, Array]:
     """Positions and contrasts of the peaks of a difference of Gaussians on red density."""
-    table = np.rint(_FIXED_POINT * np.minimum(optical_density(np.arange(256)), 1.3)).astype(np.uint16)
+    table = np.rint(_FIXED_POINT * np.minimum(density_table()[:, 0], 1.3)).astype(np.uint16)
     rows, columns = (side // 2 for side in image.shape[:2])
     red = cv2.LUT(cv2.extractChannel(image[: 2 * rows, : 2 * columns], 0), table)
     # OpenCV filters 16-bit integers exactly, so a tile's result does not depend on its size.

@@ -11,7 +11,7 @@ _NO = re.compile(rf"(not?|non) ?(a )?{_MITOTIC}|(hard )?negative|false|no|0|othe
 
 def canonical(label: str) -> str:
     """`MITOSIS` or `NOT_MITOSIS` for their many spellings; any other class in lower case."""
-    words = re.sub(r"[\s_-]+", " ", label.strip().lower())
+    words = re.sub(r"[\s_-]+", " ", label.strip().lower()).rstrip(".")
     return MITOSIS if _YES.fullmatch(words) else NOT_MITOSIS if _NO.fullmatch(words) else label.strip().lower()
 
 

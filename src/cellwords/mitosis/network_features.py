@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from cellwords.analysis.survey import Survey
@@ -15,10 +14,10 @@ from cellwords.mitosis.describer import Describer, Fit
 from cellwords.networks.runtime import run
 from cellwords.slide.window import Window
 from cellwords.stain.artefacts import is_ink
-from cellwords.stain.density import optical_density, unit
+from cellwords.stain.density import look_up, optical_density, unit
 
 WIDTH, _HEAD = 320, 64
-_TRUNK_WEIGHT = 1.0
+_HEAD_LENGTH = 7.0  # a usual one. Unlike the trunk's, this length tells how sure the network is
 _BATCH = 16
 _LEAST_AREA = 0.02  # mm²: a smaller image may have as many candidates as one of this size
 
@@ -50,7 +49,7 @@ class NetworkFeatures(Describer):
         return fit | ({"floor": strongest[allowed, None]} if len(strongest) > allowed else {})
 
     def standardise(self, tile: Array, fit: Fit) -> Array:
-        return cv2.LUT(tile, fit["levels"][None])
+        return look_up(tile, fit["levels"])
 
     def propose(self, image: Array, inside: Window, fit: Fit) -> Array:
         centres, _ = blobs.find_blobs(image, inside, fit["floor"][0])
@@ -66,11 +65,12 @@ class NetworkFeatures(Describer):
         logits, features = _run(self.large, crops, WIDTH)
         careful = logits >= self.careful_from
         views = [np.rot90(side, turns, (1, 2)) for side in (crops[careful], crops[careful, ::-1]) for turns in range(4)]
-        features[careful] += _run(self.large, np.concatenate(views[1:]), WIDTH)[1].reshape(7, -1, WIDTH).sum(axis=0)
+        others = _run(self.large, np.concatenate(views[1:]), WIDTH)[1].reshape(7, -1, WIDTH)
+        features[careful] = (features[careful] + others.sum(axis=0)) / 8
         return (
             passed,
             scores[passed],
-            unit(np.hstack([unit(features[:, :_HEAD]), _TRUNK_WEIGHT * unit(features[:, _HEAD:])])),
+            unit(np.hstack([features[:, :_HEAD] / _HEAD_LENGTH, unit(features[:, _HEAD:])])),
         )
 
     def contents(self) -> Contents:

@@ -145,7 +145,7 @@ def _analysis(
             return _show_preview(review.result, viewer, image)
         view = view_on(image, review.result.KIND)
         if view is None or view.review.result.source.fingerprint != review.result.source.fingerprint:
-            return show_review(review, viewer, image).points
+            return show_review(review, viewer, image)
         view.review.slide = review.slide
         view.review.adopt(review.result, review.model)
         return view.points

@@ -11,7 +11,7 @@ from cellwords.colour.normalizer import Normalizer
 from cellwords.colour.stretching import compute
 from cellwords.metrics.colours import colour_histogram
 from cellwords.plugin import layers
-from cellwords.plugin.task import Task
+from cellwords.plugin.task import Steps, Task
 from cellwords.progress import Progress
 from cellwords.slide.base import LazyLevel, pyramid
 from cellwords.slide.window import Window
@@ -58,9 +58,10 @@ def normalize(
             return {name: pyramid(slide, view) for name, view in views.items()}
         return {name: compute(view(slide.levels[0], 1), progress=progress) for name, view in views.items()}
 
-    def show(made: dict[str, Any]) -> Any:
+    def show(made: dict[str, Any]) -> Steps:
         added, size = {}, layers.pixel_size_of(image)[0]
         for name, data in made.items():
+            yield
             options = {"name": f"{image.name} {name}", "multiscale": isinstance(data, list), **layers.placement(image)}
             if name == "clusters":
                 viewer.add_labels(data, visible=False, **options)
@@ -99,29 +100,27 @@ def compare_normalizers(
             return colours.search_settings(field, make_target(), shifted, progress=progress), {}
         return colours.compare_normalizers(field, make_target(), shifted, progress=progress, **settings)
 
-    def show(made: tuple[Any, dict[str, Array]]) -> Any:
-        for layer in [
-            layer for layer in viewer.layers if "method" in layer.metadata and layer.metadata.get("picture") and made[1]
-        ]:
-            viewer.layers.remove(layer)
-        for method, layer in zip(
-            made[1], layers.add_beside(viewer, made[1], columns=4) if made[1] else (), strict=True
-        ):
-            layer.metadata.update(normalised=True, method=method)
-        if made[1]:
-            _caption(viewer)
+    def show(made: tuple[Any, dict[str, Array]]) -> Steps:
+        if pictures := made[1]:
+            for layer in [
+                layer for layer in viewer.layers if layer.metadata.get("picture") and "method" in layer.metadata
+            ]:
+                viewer.layers.remove(layer)
+                yield
+            added = yield from layers.add_beside(viewer, pictures, columns=3)
+            for method, layer in zip(pictures, added, strict=True):
+                layer.metadata.update(normalised=True, method=method)
+            _caption(viewer, added)
         return made[0].table
 
     return Task(work, show, (image,))
 
 
-def _caption(viewer: Any) -> None:
-    pictures = [layer for layer in viewer.layers if layer.metadata.get("picture") and "method" in layer.metadata]
+def _caption(viewer: Any, pictures: list[Image]) -> None:
     text = {
         "string": [layer.metadata["method"] for layer in pictures],
         "anchor": "upper_left",
-        "color": "#009E73",
-        "size": 11,
+        "color": "#009E73", "size": 9,
     }
     corners, metadata = [layer.translate for layer in pictures], {"picture": True, "method": None}
     viewer.add_points(corners, name="methods", size=0, text=text, units=pictures[0].units, metadata=metadata)

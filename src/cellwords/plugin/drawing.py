@@ -14,7 +14,7 @@ from cellwords.report.palette import NEAR_MISS, rgb_of
 from cellwords.review.queue import strengths
 
 RING_UM, DOT_UM = 20.0, 2.6
-_CLEAR, _WHITE = (0, 0, 0, 0), (1, 1, 1, 1)
+_CLEAR = 0, 0, 0, 0
 
 
 def empty_points(name: str, image: Any) -> Points:
@@ -33,7 +33,7 @@ def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | 
         "decided_by": pd.Categorical.from_codes(cells.decided[rows].astype(int), ["model", "user"]),
     }
     style = {
-        "border_color": colours if ringed else np.tile(_WHITE, (len(rows), 1)),
+        "border_color": colours,
         "face_color": np.tile(_CLEAR, (len(rows), 1)) if ringed else colours,
         "size": np.full(len(rows), (RING_UM if ringed else DOT_UM) / result.source.pixel_size),
         "border_width": np.full(len(rows), 0.07 if ringed else 0.1),
@@ -47,8 +47,11 @@ def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | 
         }
         points, table = np.vstack([points, cursor]), table.reindex(range(len(rows) + 1))
     layer.selected_data = set()
-    layer.data = points
-    layer.features = table
-    for name, values in style.items() if len(points) else ():
-        setattr(layer, name, values)
+    if not np.array_equal(layer.data, points):
+        layer.data = points
+    with layer.events.blocker_all():  # or each would redraw the layer
+        layer.features = table
+        for name, values in style.items() if len(points) else ():
+            setattr(layer, name, values)
+    layer.refresh()
     layer.editable = False  # changes go through the review, so that they can be undone and are saved

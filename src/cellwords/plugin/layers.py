@@ -12,6 +12,7 @@ from cellwords import suffixes
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import Annotations, napari_shape
+from cellwords.plugin.task import Steps
 from cellwords.slide.base import PIXEL_SIZES, Slide, pyramid
 from cellwords.slide.opening import as_slide, open_slide
 from cellwords.slide.regions import Regions
@@ -155,24 +156,19 @@ def visible_window(viewer: Any, image: Layer) -> Window:
     )
 
 
-def add_beside(viewer: Any, pictures: dict[str, Array], columns: int) -> list[Image]:
-    """Lay pictures in a grid to the right of all that is open, so that they cover nothing."""
+def add_beside(viewer: Any, pictures: dict[str, Array], columns: int) -> Steps:
+    """Lay pictures in a grid to the right of all that is open, where they cover nothing, and return their layers."""
     (top, left), (bottom, right) = viewer.layers.extent.world[:, -2:]
     cell = np.max([picture.shape[:2] for picture in pictures.values()], axis=0) * (1.15, 1.03)
     scale = (bottom - top) / (cell[0] * np.ceil(len(pictures) / columns))
     units = {"units": viewer.layers[0].units[-2:]} if len(viewer.layers) else {}
-    added = [
-        viewer.add_image(
-            picture,
-            name=name,
-            rgb=True,
-            scale=(scale, scale),
-            interpolation2d="linear",
-            metadata={"picture": True},
-            translate=(top, right + 0.03 * (right - left)) + cell * scale * divmod(n, columns),
-            **units,
-        )
-        for n, (name, picture) in enumerate(pictures.items())
-    ]
-    viewer.reset_view()
+    style = {"rgb": True, "scale": (scale, scale), "interpolation2d": "linear", **units}
+    added = []
+    for n, (name, picture) in enumerate(pictures.items()):
+        corner = (top, right + 0.03 * (right - left)) + cell * scale * divmod(n, columns)
+        added.append(viewer.add_image(picture, name=name, translate=corner, metadata={"picture": True}, **style))
+        yield
+    size = cell * scale * (np.ceil(len(pictures) / columns), columns)
+    viewer.scene.camera.center = tuple(added[0].translate + size / 2 - (0.07 * cell[0] * scale, 0))
+    viewer.scene.camera.zoom = 0.95 * min(viewer.canvas.size / size)
     return added

@@ -10,7 +10,7 @@ from cellwords.mitosis import training
 from cellwords.mitosis.detection import detect_mitoses
 from cellwords.mitosis.paper_features import PaperFeatures
 from cellwords.plugin import layers
-from cellwords.plugin.task import Task
+from cellwords.plugin.task import Steps, Task
 from cellwords.progress import Progress
 from cellwords.report.pictures import words_picture
 from cellwords.slide.opening import as_slide
@@ -63,8 +63,8 @@ def train_model(
         )
         return trained, words_picture(trained, slide, result), training_curves(trained.history)
 
-    def show(made: tuple[Any, ...]) -> Any:
-        layers.add_beside(viewer, {"cell words": made[1], "training curves": made[2]}, columns=1)
+    def show(made: tuple[Any, ...]) -> Steps:
+        yield from layers.add_beside(viewer, {"cell words": made[1], "training curves": made[2]}, columns=1)
         return made[0]
 
     return Task(work, show)

@@ -17,12 +17,13 @@ from cellwords.formats.atomic import PathLike
 from cellwords.mitosis.result import DENSITY_CELL_UM, MitosisResult
 from cellwords.plugin.drawing import draw_cells, empty_points
 from cellwords.plugin.layers import placement, slide_layer, slide_reader, to_world, unwrapped, viewer_of, visible_window
+from cellwords.plugin.task import Steps, at_once
 from cellwords.report.palette import colour_of
 from cellwords.review.queue import worth_a_look
 from cellwords.review.session import Review
 from cellwords.slide.base import Slide
 
-MOST_DRAWN = 8000  # past this, a points layer holds only the cells in view
+MOST_DRAWN = 5000  # past this, a points layer holds only the cells in view
 _LARGEST_FIELD = 4200
 
 
@@ -50,12 +51,20 @@ class ReviewView:
         self._drawn: tuple[Any, ...] = ()
         self._drawing = False
         self._follow_camera: Callable[..., Any] | None = None
-        self.redraw()
-        review.listeners.append(self.redraw)
-        self.hotspot.events.data.connect(self._hotspot_dragged)
-        viewer.layers.events.removed.connect(self._layer_removed)
+        self._spot: Any = None
+
+    def appear(self) -> Steps:
+        """Add the layers, and follow the review from then on."""
+        for draw in (self._draw_underlay, self._draw_hotspot, self._draw_points):
+            yield
+            draw()
         for layer in (self.marks, self.points):
-            viewer.add_layer(layer).editable = False
+            yield
+            self.viewer.add_layer(layer).editable = False
+        yield
+        self.review.listeners.append(self.redraw)
+        self.hotspot.events.data.connect(self._hotspot_dragged)
+        self.viewer.layers.events.removed.connect(self._layer_removed)
         VIEWS.append(self)
         VIEWS.changed.emit()
 
@@ -119,6 +128,9 @@ class ReviewView:
     def _draw_hotspot(self) -> None:
         result = self.review.result
         spot = result.hotspot
+        if spot and spot == self._spot:
+            return
+        self._spot = spot
         self.hotspot.selected_data = set()
         self.hotspot.data = []
         if spot is not None and (not self.is_mitosis or result.tissue.area >= result.settings.hotspot_mm2):
@@ -130,6 +142,7 @@ class ReviewView:
 
     def _hotspot_dragged(self, event: Any) -> None:
         if not self._drawing and self in VIEWS and event.action in ("changed", "removed"):
+            self._spot = None
             self.review.move_hotspot(tuple(self.hotspot.data[0].mean(axis=0)) if len(self.hotspot.data) else None)
 
     def _draw_underlay(self) -> None:
@@ -220,14 +233,17 @@ def review_of(layer: Any) -> Review:
     raise CellwordsError("This layer shows no mitosis or IHC result.")
 
 
-def show_review(review: Review, viewer: Any, image: Image) -> ReviewView:
+def show_review(review: Review, viewer: Any, image: Image) -> Steps:
+    """Put a review's layers in place of any earlier ones, and return its points layer."""
     if earlier := view_on(image, review.result.KIND):
         earlier.review.autosave.wait()
         earlier.close()
         for layer in earlier.layers:
             if layer in viewer.layers:
                 viewer.layers.remove(layer)
-    return ReviewView(viewer, image, review)
+    view = ReviewView(viewer, image, review)
+    yield from view.appear()
+    return view.points
 
 
 def open_review(path: PathLike, *, slide: Slide | None = None, viewer: Any = None) -> Any:
@@ -242,13 +258,13 @@ def open_review(path: PathLike, *, slide: Slide | None = None, viewer: Any = Non
             candidate = slide_reader(layer, source.pixel_size)()
             if fingerprint(candidate) == source.fingerprint:
                 review.slide = candidate
-                return show_review(review, viewer, layer).points
+                return at_once(show_review(review, viewer, layer))
     if review.slide is None:
         raise SlideNotFoundError(
             f"The image of {Path(path).name} ({source.file_name or 'never saved'}) was not found. Open it first."
         )
     data, options, _ = slide_layer(review.slide.with_pixel_size(source.pixel_size), source.name)
-    return show_review(review, viewer, viewer.add_image(data, **options)).points
+    return at_once(show_review(review, viewer, viewer.add_image(data, **options)))
 
 
 class SlideNotFoundError(CellwordsError):

@@ -24,7 +24,7 @@ def _mitoses(s: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _ihc(s: dict[str, Any]) -> list[tuple[str, str]]:
-    lines = [("Counted", f"{s['nuclei']:,} {s['counted_cells']}, {s['positive']:,} positive")]
+    lines = [("Counted", f"{s['nuclei']:,} {s['counted_cells']}")]
     if s["percent_positive"] is not None:
         lines.append(
             (

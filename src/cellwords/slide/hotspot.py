@@ -7,7 +7,7 @@ import numpy as np
 
 from cellwords.arrays import Array
 
-_REFINED = 12
+_LATTICE, _REFINED = 320, 12
 
 
 @dataclass(frozen=True)
@@ -51,31 +51,48 @@ def find_hotspot(hits: Array, base: Array, weights: Array, needed: float, least_
     if weights.sum(dtype=float) <= needed or not len(hits):
         middle = base[_squared_distance(base, base.mean(axis=0)).argmin()]
         return disc_at((float(middle[0]), float(middle[1])), hits, base, weights, needed)
-    extent = np.maximum(base.max(axis=0), hits.max(axis=0))
-    pitch = max(least_radius / 12, float(extent.max()) / 600)
-    shape = tuple((extent // pitch).astype(int) + 1)
-    hit_map, base_map = _binned(hits, None, pitch, shape), _binned(base, weights, pitch, shape)
-    rate, radius = np.full(shape, -1.0), least_radius / pitch
-    while (open_cells := (rate < 0) & (base_map > 0)).any() and (radius < 4 * least_radius / pitch or rate.max() < 0):
-        amount, count = (_disc_sums(values, radius) for values in (base_map, hit_map))
-        full = open_cells & (amount >= 0.97 * needed)
-        rate[full], radius = np.maximum(count[full], 0) / amount[full], radius * 1.15
-    # Smoothing breaks ties towards the middle of a plateau, away from hits on the rim.
-    rank = np.where(rate < 0, -1, rate + 0.05 * cv2.GaussianBlur(np.maximum(rate, 0), (0, 0), 2))
-    best = np.argsort(-rank, axis=None, kind="stable")[:_REFINED]
-    centres = (np.column_stack(np.unravel_index(best, shape)) + 0.5) * pitch
-    return max(
-        (disc_at(tuple(centre), hits, base, weights, needed) for centre in centres.tolist()), key=lambda d: d.count
+    extent = [max(float(points[:, axis].max()) for points in (base, hits)) for axis in (0, 1)]
+    pitch = max(least_radius / 12, max(extent) / _LATTICE)
+    shape = int(extent[0] / pitch) + 1, int(extent[1] / pitch) + 1
+    hit_cells, base_cells = _cells(hits, pitch, shape), _cells(base, pitch, shape)
+    hit_map, base_map = (
+        np.bincount(cells, values, shape[0] * shape[1]).reshape(shape).astype(np.float32)
+        for cells, values in ((hit_cells, None), (base_cells, weights))
     )
+    best, radius = _rank(hit_map, base_map, needed, least_radius / pitch)
+    near = np.zeros(shape, np.uint8)
+    for row, column in best.tolist():
+        cv2.circle(near, (column, row), int(1.3 * radius) + 3, 1, -1)
+    nearby = np.flatnonzero(near.ravel()[base_cells])
+    few = np.compress(near.ravel()[hit_cells], hits, axis=0), base[nearby], weights[nearby]
+    winner = max(
+        (disc_at(tuple(centre), *few, needed) for centre in ((best + 0.5) * pitch).tolist()), key=lambda d: d.count
+    )
+    return disc_at(winner.centre, hits, base, weights, needed)
+
+
+def _rank(hit_map: Array, base_map: Array, needed: float, least_radius: float) -> tuple[Array, float]:
+    """The lattice cells whose discs have the highest rates, and the largest of their radii."""
+    rate, radii, radius = np.full(base_map.shape, -1, np.float32), np.zeros(base_map.shape), least_radius
+    while (open_cells := (rate < 0) & (base_map > 0)).any() and (radius < 4 * least_radius or rate.max() < 0):
+        amount = _disc_sums(base_map, radius)
+        if (full := open_cells & (amount >= 0.97 * needed)).any():
+            rate[full], radii[full] = np.maximum(_disc_sums(hit_map, radius)[full], 0) / amount[full], radius
+        radius *= 1.15
+    # Smoothing breaks ties towards the middle of a plateau, away from hits on the rim.
+    rank = (rate + 0.05 * cv2.GaussianBlur(np.maximum(rate, 0), (0, 0), 2)).ravel()
+    ranked = np.flatnonzero(rate >= 0)
+    best = ranked[np.argsort(-rank[ranked])[:_REFINED]]
+    return np.column_stack(np.unravel_index(best, rate.shape)), float(radii.ravel()[best].max())
 
 
 def _squared_distance(points: Array, centre: tuple[float, float] | Array) -> Array:
     return (points[:, 0] - float(centre[0])) ** 2 + (points[:, 1] - float(centre[1])) ** 2
 
 
-def _binned(points: Array, weights: Array | None, pitch: float, shape: tuple[int, ...]) -> Array:
-    cells = np.ravel_multi_index(tuple((points / pitch).astype(np.intp).T), shape, mode="clip")
-    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+def _cells(points: Array, pitch: float, shape: tuple[int, int]) -> Array:
+    rows, columns = (np.clip((points[:, axis] / pitch).astype(np.int32), 0, shape[axis] - 1) for axis in (0, 1))
+    return rows * shape[1] + columns
 
 
 def _disc_sums(values: Array, radius: float) -> Array:

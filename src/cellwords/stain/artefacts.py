@@ -7,10 +7,10 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.images import check_bright_field
-from cellwords.stain.density import USUAL_WHITE, optical_density
+from cellwords.stain.density import USUAL_WHITE, density_table, look_up
 
 BLACK = 4
-_ROUGH_DENSITY = np.minimum(optical_density(np.arange(256), USUAL_WHITE), 1.2)
+_ROUGH_DENSITY = np.minimum(density_table(USUAL_WHITE), 1.2)
 
 
 def padding_mask(image: Array, run: int, rim: int = 2) -> Array | None:
@@ -49,7 +49,7 @@ def clean_sample(blocks: Iterable[Array], step: int, run: float) -> Array:
     seen, clean = [np.empty((0, 3), np.uint8)], [np.empty((0, 3), np.uint8)]
     for block in blocks:
         coarse = np.ascontiguousarray(block[::step, ::step])
-        ink = is_ink(cv2.LUT(coarse, _ROUGH_DENSITY), "hdab").view(np.uint8)  # the stricter of the two tests
+        ink = is_ink(look_up(coarse, _ROUGH_DENSITY), "hdab").view(np.uint8)  # the stricter of the two tests
         foreign = cv2.dilate(cv2.erode(ink, np.ones((2, 2), np.uint8)), np.ones((11, 11), np.uint8)) > 0
         if (padding := padding_mask(coarse, max(round(run / step), 2), rim=1)) is not None:
             foreign |= padding

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, kernel
 
 
 def unit(vectors: Array) -> Array:
@@ -23,7 +23,23 @@ _LAMP_TINTS = ((DAB, 0.15), (EOSIN, 0.06), (HAEMATOXYLIN, 0.12))
 
 def optical_density(rgb: Array, white: Array | float = 255.0) -> Array:
     """Log10 density of 8-bit colours against `white`; negative where they are lighter."""
-    return np.log10(np.asarray(white, np.float32) / np.maximum(rgb, 1, dtype=np.float32))
+    return look_up(rgb, density_table(white))
+
+
+def look_up(rgb: Array, table: Array) -> Array:
+    """Send each channel of 8-bit colours through its column of a table of shape (256, 3)."""
+    out = np.empty(rgb.shape, table.dtype)
+    _look_up(np.require(rgb, np.uint8, ["C", "W"]).reshape(-1), np.ascontiguousarray(table.T), out.reshape(-1))
+    return out
+
+
+@kernel
+def _look_up(levels: Array, table: Array, out: Array) -> None:
+    red, green, blue = table[0], table[1], table[2]
+    for pixel in range(len(levels) // 3):
+        at = np.uint64(3 * pixel)
+        first, second, third = levels[at], levels[at + np.uint64(1)], levels[at + np.uint64(2)]
+        out[at], out[at + np.uint64(1)], out[at + np.uint64(2)] = red[first], green[second], blue[third]
 
 
 def transmit(density: Array, white: Array | float = 255.0) -> Array:
@@ -31,9 +47,9 @@ def transmit(density: Array, white: Array | float = 255.0) -> Array:
     return np.clip(np.rint(white * 10.0**-density), 0, 255).astype(np.uint8)
 
 
-def density_table(white: Array) -> Array:
+def density_table(white: Array | float = 255.0) -> Array:
     """The density of each 8-bit level in each channel, shape (256, 3)."""
-    return optical_density(np.arange(256)[:, None], white)
+    return np.log10(np.broadcast_to(white, 3) / np.maximum(np.arange(256), 1)[:, None]).astype(np.float32)
 
 
 def spread_sample(image: Array, count: int) -> Array:
@@ -49,8 +65,9 @@ def estimate_white(pixels: Array) -> Array:
     filler = lightness == 3 * 255
     usable = ~filler & (lightness > 24)
     if usable.any():
-        lightest = usable & (lightness >= np.quantile(lightness[usable], 0.96, method="lower"))
-        white = pixels[lightest].mean(axis=0)
+        lighter = np.bincount(lightness[usable]).cumsum()
+        lightest = usable & (lightness >= np.searchsorted(lighter, 0.96 * lighter[-1]))
+        white = np.compress(lightest, pixels, axis=0).mean(axis=0)
         # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
         if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler.mean() < 0.02):
             return _without_stain(white)
@@ -60,7 +77,7 @@ def estimate_white(pixels: Array) -> Array:
 def _without_stain(white: Array) -> Array:
     """Take from a colour the stain that no lamp would explain."""
     for vector, tolerated in _LAMP_TINTS:
-        density = optical_density(white)
+        density = np.log10(255 / np.maximum(white, 1))
         weakest = vector.argmin()
         telling = vector - vector[weakest] > 0.2
         tint = ((density - density[weakest])[telling] / (vector - vector[weakest])[telling]).min()

@@ -1,11 +1,11 @@
-"""Matching colour statistics: Reinhard's transfer and histogram specification."""
+"""Mapping each channel's levels: white balance and histogram specification."""
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cellwords.arrays import Array
+from cellwords.stain.density import look_up
 
 _LEVELS = np.arange(256)
 
@@ -17,18 +17,7 @@ class Levels:
     table: Array
 
     def __call__(self, image: Array) -> Array:
-        table = np.clip(np.rint(self.table), 0, 255).astype(np.uint8)
-        return cv2.LUT(image.reshape(len(image), -1, 3), table[None]).reshape(image.shape)
-
-
-@dataclass(frozen=True)
-class LabLevels:
-    """Maps each channel of 8-bit CIELAB."""
-
-    levels: Levels
-
-    def __call__(self, image: Array) -> Array:
-        return cv2.cvtColor(self.levels(cv2.cvtColor(image, cv2.COLOR_RGB2Lab)), cv2.COLOR_Lab2RGB)
+        return look_up(image, np.clip(np.rint(self.table), 0, 255).astype(np.uint8))
 
 
 def rebalance(white: Array, new_white: Array | float) -> Levels:
@@ -43,11 +32,3 @@ def match_histograms(pixels: Array, target: Array) -> Levels:
         have, want = (np.bincount(colours[:, channel], minlength=256) / len(colours) for colours in (pixels, target))
         table[:, channel] = np.interp(have.cumsum(), want.cumsum()[want > 0], _LEVELS[want > 0])
     return Levels(table)
-
-
-def match_moments(pixels: Array, target: Array) -> LabLevels:
-    """Give `pixels` the mean and spread in CIELAB of `target`."""
-    (mean, spread), (new_mean, new_spread) = (
-        cv2.meanStdDev(cv2.cvtColor(colours[None], cv2.COLOR_RGB2Lab)) for colours in (pixels, target)
-    )
-    return LabLevels(Levels((_LEVELS[:, None] - mean.T) * (new_spread / np.maximum(spread, 1e-3)).T + new_mean.T))

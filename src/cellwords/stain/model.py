@@ -84,7 +84,7 @@ def fit_stains(
     white = estimate_white(pixels) if white is None else white
     standard = STANDARD_VECTORS[stains]
     density = stained_densities(pixels, white, stains)
-    first, second = (density[kind] for kind in _clearly(density, stains))
+    first, second = (np.compress(kind, density, axis=0) for kind in _clearly(density, stains))
     present = np.array([len(first), len(second)]) >= max(_FEWEST_PIXELS, _LEAST_SHARE * len(pixels))
     telling = density
     if guarded and stains == "hdab":
@@ -105,10 +105,14 @@ def fit_stains(
         if guarded:
             vectors = _plausible(np.where(present[:, None], vectors, standard), standard, _FARTHEST[stains])
     measured = (first, second) if guarded else (optical_density(pixels, white),) * 2
-    amounts = np.array(
-        [np.quantile(amounts_of(d, vectors)[:, n], 0.99) if len(d) else 0 for n, d in enumerate(measured)]
-    )
+    amounts = np.array([_near_maximum(amounts_of(d, vectors)[:, n]) for n, d in enumerate(measured)])
     return StainModel(stains, np.asarray(white, float), vectors, amounts.astype(float), present)
+
+
+def _near_maximum(values: Array) -> float:
+    """The 99th percentile."""
+    rank = int(0.99 * len(values))
+    return np.partition(values, rank)[rank] if len(values) else 0.0
 
 
 def _thinned(density: Array, stains: int = 1) -> Array:

@@ -42,9 +42,9 @@ class Recolouring:
         products = density_table(self.source.white).T[..., None] * self.source.vectors.T[:, None] * _STEPS_PER_UNIT
         balance = _balance(self.source)
         grey = np.full(3, (self.source.vectors[0] + self.source.vectors[1] / balance).mean())
-        density = np.vstack([self.curves, AMOUNTS])[..., None] * np.vstack([self.vectors, grey])[:, None]
-        light = np.exp((-np.log(10) * density).astype(np.float32))
-        light[0] *= self.white
+        absorption = -np.log(10, dtype=np.float32) * np.vstack([self.vectors, grey], dtype=np.float32)
+        light = np.exp(absorption[..., None] * np.vstack([self.curves, AMOUNTS], dtype=np.float32)[:, None])
+        light[0] *= self.white[:, None].astype(np.float32)
         return (
             np.ascontiguousarray(products, np.float32),
             cosine_of(self.source.vectors),
@@ -61,7 +61,7 @@ def _balance(source: StainModel) -> float:
 
 @kernel
 def _recolour(pixels: Array, products: Array, cosine: float, balance: float, light: Array, out: Array) -> None:
-    last, half = single(light.shape[1] - 1), single(0.5)
+    last, half = single(light.shape[2] - 1), single(0.5)
     inverse = single(1) / balance if balance else balance
     first, second, grey = np.empty((3, 512), np.float32)
     for start in range(0, len(pixels), 512):
@@ -77,7 +77,7 @@ def _recolour(pixels: Array, products: Array, cosine: float, balance: float, lig
         for n in range(len(source)):
             i, j, k = np.uint32(first[n]), np.uint32(second[n]), np.uint32(grey[n])
             for channel in range(3):
-                target[n, channel] = np.uint8(light[0, i, channel] * light[1, j, channel] * light[2, k, channel] + half)
+                target[n, channel] = np.uint8(light[0, channel, i] * light[1, channel, j] * light[2, channel, k] + half)
 
 
 def scaled_curves(source: StainModel, target: StainModel, guarded: bool) -> Array:

@@ -41,7 +41,7 @@ def sparse_nmf(density: Array, start: Array, sparsity: float, rounds: int = 40) 
 @kernel
 def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> None:
     for _ in range(rounds):
-        usage, pull = np.zeros((2, 2)), np.zeros((2, 3))
+        usage, pull, moved = np.zeros((2, 2)), np.zeros((2, 3)), 0.0
         cosine = min(_dot(vectors[0], vectors[1]), 0.9995)
         for pixel in density:
             a, b = unmix_pixel(_dot(pixel, vectors[0]) - sparsity, _dot(pixel, vectors[1]) - sparsity, cosine)
@@ -57,7 +57,10 @@ def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> 
             length = _dot(pull[stain], pull[stain]) ** 0.5
             if length > 0:
                 for channel in range(3):
+                    moved += abs(vectors[stain, channel] - pull[stain, channel] / length)
                     vectors[stain, channel] = pull[stain, channel] / length
+        if moved < 1e-4:
+            break
 
 
 @kernel

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -47,13 +47,14 @@ class Runner(QWidget):
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self._viewer = viewer
-        self._running: tuple[Task, Future[Any], _Reports, Callable[[Any], str | None] | None] | None = None
+        self._running: Iterator[bool] | None = None
+        self._reports = _Reports()
         self.message, self._bar = text_label(), QProgressBar()
         self.cancel_button = button("Cancel", "Stop the work. Nothing is changed.", self.cancel)
         self._progress = row(self._bar, self.cancel_button)
         self._progress.hide()
         column(self._progress, self.message, into=self)
-        self._timer = QTimer(self, interval=30, timeout=self._poll)
+        self._timer = QTimer(self, interval=20, timeout=self._poll)
 
     @property
     def busy(self) -> bool:
@@ -89,39 +90,49 @@ class Runner(QWidget):
 
     def start(self, prepare: Callable[[], Task], then: Callable[[Any], str | None] | None = None) -> None:
         """Run a task. `then` gets what it shows, and returns a message."""
-        if self.busy:
-            return
-        with self.plain_errors():
-            task, reports, pool = prepare(), _Reports(), ThreadPoolExecutor(1, "cellwords")
-            self._running = task, pool.submit(task.work, reports), reports, then
-            pool.shutdown(wait=False)
-            self.destroyed.connect(reports.stop.set)
+        if not self.busy:
+            self._reports = _Reports()
+            self.destroyed.connect(self._reports.stop.set)
+            self._running = self._steps(prepare, then)
             self._set_busy(True)
             self._poll()
 
     def cancel(self) -> None:
-        if self._running:
-            self._running[2].stop.set()
+        self._reports.stop.set()
 
-    def _poll(self) -> None:
-        if not self._running:
-            return
-        task, future, reports, then = self._running
-        if any(layer not in self._viewer.layers for layer in task.needs):
-            self.cancel()
-        if not future.done():
-            self._bar.setMaximum(reports.latest[2])
-            self._bar.setValue(reports.latest[1])
-            self.say("Cancelling…" if reports.stop.is_set() else reports.describe())
-            return
-        self._running = None
-        self._set_busy(False)
+    def _steps(self, prepare: Callable[[], Task], then: Callable[[Any], str | None] | None) -> Iterator[bool]:
+        """Advanced by the timer, for as long as it yields."""
         with self.plain_errors():
-            made = future.result()
+            task, reports, pool = prepare(), self._reports, ThreadPoolExecutor(1, "cellwords")
+            future = pool.submit(task.work, reports)
+            pool.shutdown(wait=False)
+
+            def has_lost_a_layer() -> bool:
+                return any(layer not in self._viewer.layers for layer in task.needs)
+
+            while not future.done():
+                if has_lost_a_layer():
+                    self.cancel()
+                self._bar.setMaximum(reports.latest[2])
+                self._bar.setValue(reports.latest[1])
+                self.say("Cancelling…" if reports.stop.is_set() else reports.describe())
+                yield True
+            showing = task.showing(future.result())
             if reports.stop.is_set() and task.needs:
                 raise Cancelled
-            shown = task.show(made)
-            self.say((then(shown) if then else None) or "")
+            try:
+                while not has_lost_a_layer():
+                    next(showing)
+                    yield True
+            except StopIteration as end:
+                self.say((then(end.value) if then else None) or "")
+            else:
+                raise Cancelled
+
+    def _poll(self) -> None:
+        if self._running and not next(self._running, False):
+            self._running = None
+            self._set_busy(False)
 
     def _set_busy(self, busy: bool) -> None:
         self._timer.start() if busy else self._timer.stop()
