@@ -8,7 +8,7 @@ from scipy import ndimage
 import cellwords as cw
 from cellwords.mitosis import detection, paper_features
 from cellwords.mitosis.explanation import explain
-from cellwords.mitosis.model import as_model
+from cellwords.mitosis.model import MitosisModel
 from cellwords.samples import synthetic_he
 from tests.helpers import glass, in_order, share_found, tinted
 
@@ -118,6 +118,13 @@ def test_the_paper_preset_learns_generated_mitoses_and_survives_saving(he, paper
     assert len(paper.history["costs"]) == len(paper.history["validation_scores"]) > 1
 
 
+def test_the_paper_preset_trains_on_the_built_in_sample():
+    field = synthetic_he()
+    assert (
+        cw.train_model(field.image, field.points, 0.25, preset="paper", atoms=3).history["labels"]["not mitosis"] >= 8
+    )
+
+
 def test_unmarked_cells_are_negatives_only_where_the_user_says(lessons):
     field = lessons[0]
     top = cw.Regions.of([np.array([(0, 0), (0, 640), (250, 640), (250, 0)])])
@@ -160,7 +167,7 @@ def test_too_few_or_stray_labels_are_refused(he):
 
 
 def test_an_explanation_rebuilds_the_cell_from_words_pictured_by_other_cells(mitoses):
-    model, row = as_model(None), mitoses.listed[mitoses.scores.argmax()]
+    model, row = MitosisModel.of(None), mitoses.listed[mitoses.scores.argmax()]
     uses = explain(mitoses, model, mitoses.found.points[row], words=99)
     rebuilt = sum(use.weight * model.words.atoms[use.word] for use in uses)
     assert np.linalg.norm(rebuilt - mitoses.found.vectors["features"][[row]][0]) < 0.7

@@ -118,3 +118,29 @@ def test_pen_does_not_shift_the_stain_estimate(he):
     inked[:150], inked[-100:] = tinted(inked[:150], (0.25, 0.9, 0.35)), (20, 90, 200)
     clean, marked = (cw.Normalizer("spcn").plan(as_slide(image)).source.vectors for image in (he.image, inked))
     np.testing.assert_allclose(marked, clean, atol=0.03)
+
+
+def test_pale_fat_is_he_and_gets_no_brown():
+    fat = tinted(glass((200, 200), 250), (0.985, 0.965, 0.94))
+    fat[:12], fat[:, ::14] = 253, (232, 196, 226)
+    assert cw.Normalizer("spcn").plan(as_slide(fat)).source.stains == "he"
+    assert (np.diff(cw.normalize(fat)[50:, ::14, 1:].astype(int)) > 10).all()
+
+
+@pytest.mark.parametrize("method", ["spcn", "khan"])
+def test_two_scanners_come_twice_as_close(real_data, method):
+    source, target = (
+        cw.open_slide(real_data / "tiles" / "scanners" / f"paramnet_hist_{name}.png").levels[0]
+        for name in ("source", "target")
+    )
+    before, after = (
+        color.deltaE_cie76(color.rgb2lab(x), color.rgb2lab(target)).mean()
+        for x in (source, cw.normalize(source, target, method))
+    )
+    assert after < before / 2
+
+
+def test_dab_that_saturates_the_camera_comes_out_brown(ihc):
+    image = ihc.image.copy()
+    image[100:116, 100:116] = 5
+    assert warmth(cw.normalize(image)[104:112, 104:112]).min() > 3

@@ -107,4 +107,6 @@ def test_starting_imports_no_heavy_library(code):
     listing = subprocess.run(
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], capture_output=True, text=True, check=True
     )
-    assert not {"numpy", "numba", "cv2", "onnxruntime", "sklearn", "napari"} & set(listing.stdout.splitlines()[-1].split())
+    assert not {"numpy", "numba", "cv2", "onnxruntime", "sklearn", "napari"} & set(
+        listing.stdout.splitlines()[-1].split()
+    )

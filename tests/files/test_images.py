@@ -9,6 +9,7 @@ import zarr
 from PIL import Image
 
 import cellwords as cw
+from cellwords.colour.settings import METHODS
 from cellwords.images import as_rgb
 from cellwords.slide.export import write_ome_tiff
 from tests.helpers import save_image, save_slide
@@ -69,7 +70,7 @@ def test_grey_and_fluorescence_stored_as_rgb_are_refused(job):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (40, 1), (3, 3), (9, 11)])
 def test_tiny_images_give_a_result(shape):
     image = RGB[30 : 30 + shape[0], 30 : 30 + shape[1]]
-    for method in cw.colour.settings.METHODS:
+    for method in METHODS:
         assert cw.normalize(image, method=method).shape == image.shape
     assert cw.score_ihc(image, 0.5, "er").summary["allred_total"] is None
     assert cw.detect_mitoses(image, 0.25).summary["nottingham_score"] is None

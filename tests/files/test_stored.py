@@ -11,8 +11,8 @@ import pytest
 
 import cellwords as cw
 from cellwords.formats.atomic import replacing
-from cellwords.ihc.model import as_model as nucleus_model
-from cellwords.mitosis.model import as_model as mitosis_model
+from cellwords.ihc.model import NucleusModel
+from cellwords.mitosis.model import MitosisModel
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -27,7 +27,7 @@ def rewritten(path, change):
     return path
 
 
-@pytest.mark.parametrize("shipped", [mitosis_model, nucleus_model])
+@pytest.mark.parametrize("shipped", [MitosisModel.of, NucleusModel.of])
 def test_a_model_saved_and_loaded_is_the_same(tmp_path, shipped):
     shipped(None).save(tmp_path / "a.cellwords")
     assert cw.load_model(tmp_path / "a.cellwords").identity == shipped(None).identity
@@ -63,7 +63,7 @@ def test_newer_damaged_and_mistaken_files_are_refused(tmp_path, nuclei, he):
         nuclei.save(path)
         with pytest.raises(cw.CellwordsError, match=cause):
             cw.load_result(rewritten(path, change))
-    nucleus_model(None).save(path)
+    NucleusModel.of(None).save(path)
     with pytest.raises(cw.CellwordsError, match="holds a nucleus model, where a mitosis model"):
         cw.detect_mitoses(he.image, 0.25, path)
     whole = path.read_bytes()
@@ -79,7 +79,7 @@ def test_loading_never_unpickles(tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     np.save(file := io.BytesIO(), np.array([Touch()]), allow_pickle=True)
-    nucleus_model(None).save(tmp_path / "a")
+    NucleusModel.of(None).save(tmp_path / "a")
     with pytest.raises(cw.CellwordsError, match="damaged"):
         cw.load_model(rewritten(tmp_path / "a", lambda members: members.update({"network.npy": file.getvalue()})))
     assert not (tmp_path / "ran").exists()

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from cellwords.slide.base import Slide
@@ -42,7 +43,7 @@ class ModelIdentity:
 
 def fingerprint(slide: Slide) -> str:
     digest = hashlib.sha256(repr(slide.shape).encode())
-    for down, across in ((1, 1), (1, 3), (2, 2), (3, 1), (3, 3)):
-        corner = slide.shape[0] * down // 4, slide.shape[1] * across // 4
-        digest.update(slide.levels[0][Window(0, 0, 64, 64).moved(*corner).clipped(slide.shape).slices].tobytes())
+    for down, across in product(range(1, 9), repeat=2):  # enough to meet tissue among a scanner's blank filler
+        corner = slide.shape[0] * down // 9, slide.shape[1] * across // 9
+        digest.update(slide.levels[0][Window(0, 0, 48, 48).moved(*corner).clipped(slide.shape).slices].tobytes())
     return digest.hexdigest()[:16]

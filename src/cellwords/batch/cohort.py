@@ -8,7 +8,7 @@ from cellwords import suffixes
 from cellwords.batch.jobs import Job
 from cellwords.batch.ledger import Ledger, stamp
 from cellwords.errors import Cancelled, CellwordsError
-from cellwords.formats.atomic import PathLike
+from cellwords.formats.atomic import PathLike, clear_abandoned
 from cellwords.formats.folders import list_images
 from cellwords.formats.writing import write_rows
 from cellwords.progress import COHORT_STAGE, Progress, silent, track
@@ -25,6 +25,7 @@ def run_cohort(
     """Write each input's files and the summary, and return its rows. `protected` files are never overwritten."""
     paths, ledger = list_images(inputs), Ledger(out, job.name)
     out.mkdir(parents=True, exist_ok=True)
+    clear_abandoned(out)
     untouchable = {path.resolve() for path in (*paths, *protected)}
     rows = []
     for path, name in track(list(zip(paths, ledger.names(paths), strict=True)), COHORT_STAGE, progress):

@@ -32,6 +32,25 @@ def main(
     """Count mitoses in H&E; normalise and score IHC. For research, not for diagnosis."""
 
 
+def _analyse(
+    name: str, inputs: list[Path], out: Path, model: Path | None, settings: dict[str, Any], *options: Any
+) -> None:
+    with reporting() as progress:
+        from cellwords.batch.cohort import run_cohort
+        from cellwords.batch.jobs import AnalysisJob
+        from cellwords.ihc.model import NucleusModel
+        from cellwords.mitosis.model import MitosisModel
+
+        if name == "ihc":
+            job = AnalysisJob(name, cellwords.score_ihc, NucleusModel.of(model), IhcSettings(**settings), *options)
+        else:
+            job = AnalysisJob(
+                name, cellwords.detect_mitoses, MitosisModel.of(model), MitosisSettings(**settings), *options
+            )
+        rows = run_cohort(job, inputs, out, protected=job.files_read(), progress=progress)
+    conclude(rows, out)
+
+
 @app.command()
 @opt.with_settings(MitosisSettings)
 def detect(
@@ -51,25 +70,7 @@ def detect(
     Writes NAME.mitoses.csv, a report and a result to review for each input, and mitoses-summary.csv.
     A rerun skips what is finished.
     """
-    with reporting() as progress:
-        from cellwords.batch.cohort import run_cohort
-        from cellwords.batch.jobs import AnalysisJob
-        from cellwords.mitosis.model import as_model
-
-        job = AnalysisJob(
-            "mitoses",
-            cellwords.detect_mitoses,
-            as_model(model),
-            MitosisSettings(**settings),
-            pixel_size,
-            regions,
-            exclude,
-            geojson,
-            workers,
-            scheduler,
-        )
-        rows = run_cohort(job, inputs, out, protected=job.files_read(), progress=progress)
-    conclude(rows, out)
+    _analyse("mitoses", inputs, out, model, settings, pixel_size, regions, exclude, geojson, workers, scheduler)
 
 
 @app.command()
@@ -91,25 +92,7 @@ def score(
     Writes NAME.nuclei.csv, a report and a result to review for each input, and ihc-summary.csv.
     Give it original images, not normalised ones.
     """
-    with reporting() as progress:
-        from cellwords.batch.cohort import run_cohort
-        from cellwords.batch.jobs import AnalysisJob
-        from cellwords.ihc.model import as_model
-
-        job = AnalysisJob(
-            "ihc",
-            cellwords.score_ihc,
-            as_model(model),
-            IhcSettings(**settings),
-            pixel_size,
-            regions,
-            exclude,
-            geojson,
-            workers,
-            scheduler,
-        )
-        rows = run_cohort(job, inputs, out, protected=job.files_read(), progress=progress)
-    conclude(rows, out)
+    _analyse("ihc", inputs, out, model, settings, pixel_size, regions, exclude, geojson, workers, scheduler)
 
 
 @app.command()

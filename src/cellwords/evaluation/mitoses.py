@@ -15,7 +15,7 @@ from cellwords.metrics.detection import Curve, hits_by_score, pair_points, rates
 from cellwords.mitosis.classes import is_counted
 from cellwords.mitosis.detection import detect_mitoses
 from cellwords.mitosis.examples import cells_and_areas
-from cellwords.mitosis.model import as_model
+from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.training import train_model
 from cellwords.progress import Progress, quietly, silent, track
 from cellwords.report.pictures import cell_picture
@@ -39,7 +39,7 @@ def evaluate_mitoses(
     progress: Progress = silent,
 ) -> Outcome:
     """Precision, recall and F1 of one-to-one matches within 8 µm, with 95% intervals from resampling the images."""
-    model, rows, scores, hits = as_model(model), [], [], []
+    model, rows, scores, hits = MitosisModel.of(model), [], [], []
     galleries: dict[str, list[tuple[Array, str]]] = {"Missed mitoses": [], "False alarms": []}
     for image in track(labelled_images(folder, order, labels), "Images", progress):
         slide, truth, result = _detect(image, pixel_size, model, threshold, quietly(progress))
@@ -88,7 +88,7 @@ def evaluate_learning(
 
     Fields whose names share their first `slide_letters` letters are of one slide.
     """
-    model, rows = as_model(model), []
+    model, rows = MitosisModel.of(model), []
     slides = [
         (name, list(fields))
         for name, fields in groupby(labelled_images(folder, order), lambda image: image.path.name[:slide_letters])

@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -22,6 +23,14 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def clear_abandoned(folder: Path) -> None:
+    """Remove the scratch files that killed runs left an hour or more ago."""
+    for scratch in folder.glob(f".{'[0-9a-f]' * 12}.part"):
+        with suppress(OSError):
+            if time.time() - scratch.stat().st_mtime > 3600:
+                scratch.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:

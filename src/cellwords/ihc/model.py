@@ -2,17 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.resources import as_file, files
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 
-from cellwords.analysis.source import ModelIdentity
+from cellwords.analysis.model import StoredModel
 from cellwords.arrays import Array
 from cellwords.dictionary.words import Words
-from cellwords.formats.atomic import PathLike
-from cellwords.formats.container import Contents, read_container, write_container
+from cellwords.formats.container import Contents
 from cellwords.stain.density import unit
 
 TUMOUR, NON_TUMOUR = "tumour", "non-tumour"
@@ -20,10 +17,10 @@ _BLOCK = 1 << 15
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class NucleusModel:
+class NucleusModel(StoredModel):
     """A peak over `found_from` is a nucleus. Without `words`, it is tumour from `tumour_from`."""
 
-    KIND: ClassVar[str] = "nucleus model"
+    KIND, SHIPPED = "nucleus model", "nuclei.cellwords"
 
     name: str
     network: bytes
@@ -35,9 +32,8 @@ class NucleusModel:
     def __repr__(self) -> str:
         return f"NucleusModel({self.name!r}, kinds={self.kinds})"
 
-    @cached_property
-    def identity(self) -> ModelIdentity:
-        return ModelIdentity(self.name, self.contents().digest(), hashlib.sha256(self.network).hexdigest()[:16])
+    def _encoder(self) -> str:
+        return hashlib.sha256(self.network).hexdigest()[:16]
 
     def sort(self, columns: dict[str, Array], features: Any) -> Array:
         """The index in `kinds` of each nucleus."""
@@ -48,9 +44,6 @@ class NucleusModel:
                 kinds[rows] = self.words.residuals(type_features(columns, features, rows)).argmin(axis=1)
         return kinds
 
-    def save(self, path: PathLike) -> None:
-        write_container(path, self.contents())
-
     def contents(self) -> Contents:
         record = {name: getattr(self, name) for name in ("name", "found_from", "tumour_from", "kinds")}
         arrays = {"network": np.frombuffer(self.network, np.uint8)}
@@ -60,7 +53,7 @@ class NucleusModel:
         return Contents(self.KIND, record, arrays)
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "NucleusModel":
+    def from_contents(cls, contents: Contents) -> Self:
         _, record, arrays = contents
         words = Words(arrays["atoms"], arrays["owner"], record["gamma"]) if "atoms" in arrays else None
         if words is not None:
@@ -79,19 +72,3 @@ def type_features(columns: dict[str, Array], features: Any, rows: Any) -> Array:
         0.3 * unit(np.exp(-20 * depth**2)),
     )
     return unit(np.hstack(parts))
-
-
-def as_model(model: "NucleusModel | PathLike | None") -> NucleusModel:
-    """A model, the one in a file, or for None the shipped one."""
-    if isinstance(model, NucleusModel):
-        return model
-    if model is None:
-        return _shipped()
-    with read_container(model, [NucleusModel.KIND]) as contents:
-        return NucleusModel.from_contents(contents)
-
-
-@cache
-def _shipped() -> NucleusModel:
-    with as_file(files("cellwords") / "models" / "nuclei.cellwords") as path:
-        return as_model(path)

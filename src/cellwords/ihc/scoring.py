@@ -8,7 +8,7 @@ from cellwords.analysis.source import Source
 from cellwords.analysis.survey import survey
 from cellwords.formats.atomic import PathLike
 from cellwords.ihc import nuclei
-from cellwords.ihc.model import NucleusModel, as_model
+from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.result import IhcResult
 from cellwords.ihc.settings import IhcSettings
 from cellwords.progress import Progress, silent
@@ -44,7 +44,11 @@ def score_ihc(
     >>> score_ihc(synthetic_ihc().image, pixel_size=0.5, marker="er").summary["allred_total"]
     6
     """
-    checked, model, pool = IhcSettings().but(marker=marker, **settings), as_model(model), Workers(workers, scheduler)
+    checked, model, pool = (
+        IhcSettings().but(marker=marker, **settings),
+        NucleusModel.of(model),
+        Workers(workers, scheduler),
+    )
     looked = survey(as_slide(image, pixel_size), "hdab", nuclei.SPACING, COARSEST, regions, pool, progress)
     haematoxylin = fit_stains(looked.pixels, "hdab", white=looked.white).vectors[0]
     tiles = pool.map(

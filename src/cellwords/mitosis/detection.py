@@ -13,7 +13,7 @@ from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.reading import check_inside
 from cellwords.mitosis.describer import Describer, Fit
-from cellwords.mitosis.model import MitosisModel, as_model
+from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.result import MitosisResult, score_columns
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress, silent
@@ -81,7 +81,7 @@ def extract_candidates(
     progress: Progress = silent,
 ) -> Array:
     """The (row, column) of every cell that a model would look at, shape (n, 2). See `detect_mitoses`."""
-    return Scan.of(image, pixel_size, as_model(model).describer, regions, Workers(workers), progress).candidates(
+    return Scan.of(image, pixel_size, MitosisModel.of(model).describer, regions, Workers(workers), progress).candidates(
         progress
     )
 
@@ -126,7 +126,7 @@ def detect_mitoses(
     >>> list(detect_mitoses(field.image, pixel_size=0.25).table.columns)
     ['x', 'y', 'score']
     """
-    checked, model = MitosisSettings(**settings), as_model(model)
+    checked, model = MitosisSettings(**settings), MitosisModel.of(model)
     scan = Scan.of(image, pixel_size, model.describer, regions, Workers(workers, scheduler), progress)
     if candidates is None:
         found = scan.everywhere(progress)

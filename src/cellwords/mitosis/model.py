@@ -1,17 +1,14 @@
 """A mitosis model: a describer, a Cell Words dictionary on its features, and a calibration."""
 
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from importlib.resources import as_file, files
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 
-from cellwords.analysis.source import ModelIdentity
+from cellwords.analysis.model import StoredModel
 from cellwords.arrays import Array
 from cellwords.dictionary.words import Words
-from cellwords.formats.atomic import PathLike
-from cellwords.formats.container import Contents, read_container, write_container
+from cellwords.formats.container import Contents
 from cellwords.mitosis.calibration import probability
 from cellwords.mitosis.classes import is_counted
 from cellwords.mitosis.describer import Describer
@@ -20,7 +17,7 @@ from cellwords.mitosis.paper_features import PaperFeatures
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MitosisModel:
+class MitosisModel(StoredModel):
     """Train one with `train_model`, store it with `save`, and open it with `load_model`.
 
     Attributes
@@ -37,7 +34,7 @@ class MitosisModel:
         The training's settings, curves and cross-validated accuracy.
     """
 
-    KIND: ClassVar[str] = "mitosis model"
+    KIND, SHIPPED = "mitosis model", "mitosis.cellwords"
 
     name: str
     describer: Describer
@@ -61,9 +58,8 @@ class MitosisModel:
         earlier = "" if before is None else f"{before:.2f} before, "
         return f"Cross-validated F1 on the labels: {earlier}{after:.2f} after training.{rare}"
 
-    @cached_property
-    def identity(self) -> ModelIdentity:
-        return ModelIdentity(self.name, self.contents().digest(), self.describer.identity())
+    def _encoder(self) -> str:
+        return self.describer.identity()
 
     def margins(self, features: Any, rows: Array | None = None) -> tuple[Array, Array, Array]:
         """The log ratio of other words' residual to mitosis words'; and the best class on each of the two sides."""
@@ -88,9 +84,6 @@ class MitosisModel:
             "class_below": below.astype(np.int16),
         }
 
-    def save(self, path: PathLike) -> None:
-        write_container(path, self.contents())
-
     def contents(self) -> Contents:
         describer = self.describer.contents()
         record = {name: getattr(self, name) for name in ("name", "classes", "calibration", "threshold", "history")}
@@ -104,7 +97,7 @@ class MitosisModel:
         return Contents(self.KIND, record, {**arrays, **describer.arrays})
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "MitosisModel":
+    def from_contents(cls, contents: Contents) -> Self:
         _, record, arrays = contents
         describer: Describer
         if record["describer"] == PaperFeatures.NAME:
@@ -127,19 +120,3 @@ class MitosisModel:
             memory,
             record["history"],
         )
-
-
-def as_model(model: "MitosisModel | PathLike | None") -> MitosisModel:
-    """A model, the one in a file, or for None the shipped one."""
-    if isinstance(model, MitosisModel):
-        return model
-    if model is None:
-        return _shipped()
-    with read_container(model, [MitosisModel.KIND]) as contents:
-        return MitosisModel.from_contents(contents)
-
-
-@cache
-def _shipped() -> MitosisModel:
-    with as_file(files("cellwords") / "models" / "mitosis.cellwords") as path:
-        return as_model(path)

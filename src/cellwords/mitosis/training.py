@@ -15,7 +15,7 @@ from cellwords.mitosis.classes import is_counted
 from cellwords.mitosis.detection import Scan
 from cellwords.mitosis.examples import MarkedImage, cells_and_areas, gather
 from cellwords.mitosis.learning import Learner
-from cellwords.mitosis.model import MitosisModel, as_model
+from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.paper_features import PaperFeatures, blurred_red, dark_regions
 from cellwords.mitosis.result import MitosisResult
 from cellwords.mitosis.settings import TrainingSettings
@@ -85,7 +85,7 @@ def train_on(
             raise CellwordsError("The paper preset learns from nothing, so it takes no model to start from.")
         describer = PaperFeatures(choose_red_threshold(images, progress), settings.align)
         return Learner(gather(images, describer, progress), describer, settings).learn(progress)
-    base = as_model(model)
+    base = MitosisModel.of(model)
     return Learner(gather(images, base.describer, progress), base.describer, settings, base).learn(progress)
 
 
@@ -119,7 +119,7 @@ def choose_red_threshold(images: Sequence[MarkedImage], progress: Progress = sil
             for n, threshold in enumerate(_RED_THRESHOLDS):
                 found = dark_regions(red, threshold) + window.grown(describer.MARGIN).origin
                 hits[n] += len(pair_points(wanted, found, MitosisResult.SAME_CELL_UM / describer.SPACING)[0])
-                candidates[n] += len(found)
+                candidates[n] += window.holds(found).sum()
     if not labelled:
         raise CellwordsError("Too few labels to learn from: no mitosis is marked.")
     shortfall = np.maximum(hits.max() - 0.02 * labelled - hits, 0)

@@ -8,10 +8,10 @@ import shapely
 
 from cellwords.analysis.result import Result
 from cellwords.errors import CellwordsError
-from cellwords.ihc import model as nucleus_models
 from cellwords.ihc import scoring
+from cellwords.ihc.model import NucleusModel
 from cellwords.mitosis import detection
-from cellwords.mitosis import model as mitosis_models
+from cellwords.mitosis.model import MitosisModel
 from cellwords.plugin import layers
 from cellwords.plugin.drawing import RING_UM, draw_cells, empty_points
 from cellwords.plugin.task import Task
@@ -76,7 +76,7 @@ def detect_mitoses(
     given = None if candidates is None else layers.marks_of(candidates, image).points
 
     def analyse(slide: Any, regions: Regions, progress: Progress) -> tuple[Result[Any], Any]:
-        loaded = mitosis_models.as_model(model)
+        loaded = MitosisModel.of(model)
         return detection.detect_mitoses(
             slide, model=loaded, regions=regions, candidates=given, progress=progress, **settings
         ), loaded
@@ -106,7 +106,7 @@ def score_ihc(
         )
 
     def analyse(slide: Any, regions: Regions, progress: Progress) -> tuple[Result[Any], Any]:
-        loaded = nucleus_models.as_model(model)
+        loaded = NucleusModel.of(model)
         return scoring.score_ihc(
             slide, marker=marker, model=loaded, regions=regions, progress=progress, **settings
         ), loaded

@@ -120,7 +120,8 @@ def _caption(viewer: Any, pictures: list[Image]) -> None:
     text = {
         "string": [layer.metadata["method"] for layer in pictures],
         "anchor": "upper_left",
-        "color": "#009E73", "size": 9,
+        "color": "#009E73",
+        "size": 9,
     }
     corners, metadata = [layer.translate for layer in pictures], {"picture": True, "method": None}
     viewer.add_points(corners, name="methods", size=0, text=text, units=pictures[0].units, metadata=metadata)

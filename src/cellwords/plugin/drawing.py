@@ -18,7 +18,7 @@ _CLEAR = 0, 0, 0, 0
 
 
 def empty_points(name: str, image: Any) -> Points:
-    return Points(np.empty((0, 2)), name=name, canvas_size_limits=(3, 10_000), **placement(image))
+    return Points(np.empty((0, 2)), name=name, **placement(image))
 
 
 def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | None = None) -> None:
@@ -36,7 +36,7 @@ def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | 
         "border_color": colours,
         "face_color": np.tile(_CLEAR, (len(rows), 1)) if ringed else colours,
         "size": np.full(len(rows), (RING_UM if ringed else DOT_UM) / result.source.pixel_size),
-        "border_width": np.full(len(rows), 0.07 if ringed else 0.1),
+        "border_width": np.full(len(rows), 0.09 if ringed else 0.1),
         "symbol": np.where(cells.decided[rows], "square", "disc"),
     }
     points, table = cells.points[rows], pd.DataFrame(features)
@@ -47,6 +47,7 @@ def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | 
         }
         points, table = np.vstack([points, cursor]), table.reindex(range(len(rows) + 1))
     layer.selected_data = set()
+    layer.canvas_size_limits = 14 if ringed else 3, 10_000  # so that they show on a whole slide
     if not np.array_equal(layer.data, points):
         layer.data = points
     with layer.events.blocker_all():  # or each would redraw the layer

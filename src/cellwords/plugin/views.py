@@ -263,6 +263,7 @@ def open_review(path: PathLike, *, slide: Slide | None = None, viewer: Any = Non
         raise SlideNotFoundError(
             f"The image of {Path(path).name} ({source.file_name or 'never saved'}) was not found. Open it first."
         )
+    viewer.canvas.overlays.scale_bar.visible = True
     data, options, _ = slide_layer(review.slide.with_pixel_size(source.pixel_size), source.name)
     return at_once(show_review(review, viewer, viewer.add_image(data, **options)))
 

@@ -11,11 +11,11 @@ from cellwords.analysis.result import Result
 from cellwords.analysis.source import fingerprint
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.ihc import model as nucleus_models
 from cellwords.ihc.cell_types import learn_cell_types
+from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.result import IhcResult
-from cellwords.mitosis import model as mitosis_models
 from cellwords.mitosis.examples import from_decisions
+from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.result import MitosisResult
 from cellwords.mitosis.settings import TrainingSettings
 from cellwords.progress import Progress, silent
@@ -192,7 +192,7 @@ class Review:
 
     @staticmethod
     def _with_model(result: Result[Any], model: Any) -> State:
-        model = (mitosis_models if isinstance(result, MitosisResult) else nucleus_models).as_model(model)
+        model = (MitosisModel if isinstance(result, MitosisResult) else NucleusModel).of(model)
         scored, related = model.identity.hash == result.model.hash, model.identity.encoder == result.model.encoder
         return State(result, model if scored else None, model if related else None)
 

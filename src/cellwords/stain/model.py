@@ -61,8 +61,9 @@ def recognise_stains(pixels: Array, white: Array) -> Stains | None:
     """Which second stain the pixels show; None for haematoxylin alone, or nothing."""
     red, green, blue = stained_densities(pixels, white, "he").T
     pink = int(np.count_nonzero((green > 1.7 * red) & (green > 1.25 * blue)))
-    brown = int(np.count_nonzero((blue > 1.3 * red) & (blue > green)))
-    if pink > max(0.15 * len(red), brown, _FEWEST_PIXELS):
+    tan = (blue > 1.3 * red) & (blue > green)
+    brown, deep_brown = int(np.count_nonzero(tan)), int(np.count_nonzero(tan & (blue > 0.15)))
+    if pink > max(0.09 * len(red), deep_brown, _FEWEST_PIXELS):  # a faint tan is also what fat looks like
         return "he"
     return "hdab" if brown > max(0.02 * len(red), pink, _FEWEST_PIXELS) else None
 

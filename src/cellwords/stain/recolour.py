@@ -13,6 +13,7 @@ from cellwords.stain.separation import cosine_of, unmix_pixel
 
 _STEPS_PER_UNIT = 1024
 AMOUNTS = np.arange(5 * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
+_DENSEST_GREY = 0.9  # no counterstain is this dense: the rest is DAB that has saturated the camera
 _GAINS = {"hdab": (0.7, 1.5), "he": (0.5, 2.0)}
 _BALANCE = 1.4  # haematoxylin to DAB, where the standard vectors absorb red and blue alike
 
@@ -44,6 +45,10 @@ class Recolouring:
         grey = np.full(3, (self.source.vectors[0] + self.source.vectors[1] / balance).mean())
         absorption = -np.log(10, dtype=np.float32) * np.vstack([self.vectors, grey], dtype=np.float32)
         light = np.exp(absorption[..., None] * np.vstack([self.curves, AMOUNTS], dtype=np.float32)[:, None])
+        beyond = np.maximum(AMOUNTS * grey[0] - _DENSEST_GREY, 0)
+        light[2] *= np.exp(
+            np.outer(np.log(10) * (1 - self.vectors[1] / self.vectors[1].mean()), beyond), dtype=np.float32
+        )
         light[0] *= self.white[:, None].astype(np.float32)
         return (
             np.ascontiguousarray(products, np.float32),

@@ -198,7 +198,7 @@ class ReviewTab(QWidget):
                 for use in explain(result, model, cursor)
             ]
             return [
-                (text, montage([cell_picture(review.slide, at, 80) for at in cells], 5))
+                (text, montage([cell_picture(review.slide, at, 80) for at in cells], len(cells)))
                 for text, cells in lines
                 if len(cells)
             ]

@@ -162,6 +162,7 @@ class Reviewer(QObject):
             self.decide(self.classes[index])
 
     def _bind(self, layer: Any) -> None:
+        layer.help = "A accepts, R rejects, 1 to 9 give a class, Shift-click adds a cell"
         for key, action in self._keys().items():
             layer.bind_key(key, lambda _, action=action: action(), overwrite=True)
 
