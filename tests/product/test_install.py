@@ -33,7 +33,7 @@ def run(*words, **options):
 
 
 def uv(*words):
-    run(sys.executable, "-m", "uv", "--quiet", *words)
+    run(sys.executable, "-m", "uv", "--quiet", "--system-certs", *words)
 
 
 @pytest.fixture(scope="module")
