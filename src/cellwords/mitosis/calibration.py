@@ -1,7 +1,6 @@
 """From the dictionary's margin to a probability."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from cellwords.arrays import Array
@@ -13,6 +12,8 @@ _SLOPE_SPREAD, _INTERCEPT_SPREAD = 0.3, 0.7  # how far a user's labels may be ex
 
 def fit_logistic(margins: Array, targets: Array, prior: Line | None = None) -> Line:
     """The rising line whose logistic best gives `targets`, which may be probabilities; held near a `prior`."""
+    from scipy.optimize import minimize  # slow to import, and detection does not need it
+
     start = np.array([np.log(prior[0]), prior[1]] if prior else [-np.log(margins.std() + 1e-6), 0.0])
     spread = np.array([_SLOPE_SPREAD, _INTERCEPT_SPREAD] if prior else [2.0, 10.0])
 

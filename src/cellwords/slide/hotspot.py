@@ -64,7 +64,7 @@ def find_hotspot(hits: Array, base: Array, weights: Array, needed: float, least_
     for row, column in best.tolist():
         cv2.circle(near, (column, row), int(1.3 * radius) + 3, 1, -1)
     nearby = np.flatnonzero(near.ravel()[base_cells])
-    few = np.compress(near.ravel()[hit_cells], hits, axis=0), base[nearby], weights[nearby]
+    few = np.compress(near.ravel()[hit_cells] > 0, hits, axis=0), base[nearby], weights[nearby]
     winner = max(
         (disc_at(tuple(centre), *few, needed) for centre in ((best + 0.5) * pitch).tolist()), key=lambda d: d.count
     )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from cellwords.arrays import Array, kernel, single
 from cellwords.stain.density import density_table, transmit
@@ -93,6 +92,8 @@ def scaled_curves(source: StainModel, target: StainModel, guarded: bool) -> Arra
 
 def khan_curves(source: StainModel, pixels: Array, target: StainModel, target_pixels: Array, guarded: bool) -> Array:
     """Monotone curves through the matching percentiles of background, other and stained pixels."""
+    from scipy.interpolate import PchipInterpolator  # slow to import, and only this method needs it
+
     curves = np.empty((2, len(AMOUNTS)))
     for stain, pairs in enumerate(np.stack([_landmarks(source, pixels), _landmarks(target, target_pixels)], axis=1)):
         x, y = np.sort(np.minimum(pairs[:, np.isfinite(pairs).all(axis=0)], AMOUNTS[-1] - 0.1), axis=1)
