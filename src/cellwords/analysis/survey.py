@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cellwords.slide.tissue import PADDING_UM, Tissue, find_tissue
 from cellwords.slide.window import Window, even_side
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import clean_sample, cover_padding
-from cellwords.stain.density import estimate_white
+from cellwords.stain.density import estimate_white, optical_density
 from cellwords.stain.model import STAIN_NAMES, Stains, recognise_stains
 
 _PIXELS = 30_000
@@ -38,6 +39,12 @@ class Survey:
     @property
     def grid(self) -> Grid:
         return self.slide.grid(self.spacing)
+
+    @cached_property
+    def has_colour(self) -> bool:
+        """False for glass, whose bubbles, dust and coverslip edges are grey."""
+        density = optical_density(self.pixels, self.white)
+        return bool(np.count_nonzero(np.ptp(density, axis=1) > 0.06) > 0.005 * len(density))
 
     def sample_windows(self) -> list[Window]:
         return self.whole_tissue.sample_windows(self.grid.shape, self.spacing)

@@ -70,9 +70,8 @@ class NucleusFinder:
             "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
             "features": _sample(features, centres).astype(np.float16),
         }
-        is_dust = (density.min(axis=1) > _GREY * density.max(axis=1)) & (
-            self.survey.whole_tissue.at(points[own]) != TISSUE
-        )
+        on_glass = (self.survey.whole_tissue.at(points[own]) != TISSUE) | (not self.survey.has_colour)
+        is_dust = on_glass & (density.min(axis=1) > _GREY * density.max(axis=1))
         real = (density.max(axis=1) > _FAINTEST) & ~is_ink(density, "hdab") & ~is_dust
         return TileFinds(
             points[own][real],

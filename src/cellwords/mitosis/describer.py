@@ -9,7 +9,10 @@ from cellwords.analysis.found import TileFinds
 from cellwords.analysis.survey import Survey
 from cellwords.arrays import Array
 from cellwords.formats.container import Contents
+from cellwords.mitosis.blobs import crops
 from cellwords.slide.window import Window
+from cellwords.stain.artefacts import is_ink
+from cellwords.stain.density import optical_density
 
 Fit = dict[str, Array]
 
@@ -49,6 +52,8 @@ class Describer(ABC):
         image = self.standardise(tile, fit)
         centres = self.propose(image, inside, fit)
         points, own = survey.place(centres, window, self.MARGIN)
+        surroundings = optical_density(crops(tile, centres[own], 16)[:, ::2, ::2])
+        own[own] = is_ink(surroundings, "he").mean(axis=(1, 2)) < 0.4
         return image, centres[own], points[own]
 
     def scan(self, survey: Survey, fit: Fit, window: Window) -> TileFinds:

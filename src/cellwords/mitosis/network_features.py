@@ -13,8 +13,7 @@ from cellwords.mitosis import blobs
 from cellwords.mitosis.describer import Describer, Fit
 from cellwords.networks.runtime import run
 from cellwords.slide.window import Window
-from cellwords.stain.artefacts import is_ink
-from cellwords.stain.density import look_up, optical_density, unit
+from cellwords.stain.density import look_up, unit
 
 WIDTH, _HEAD = 320, 64
 _HEAD_LENGTH = 7.0  # a usual one. Unlike the trunk's, this length tells how sure the network is
@@ -52,10 +51,7 @@ class NetworkFeatures(Describer):
         return look_up(tile, fit["levels"])
 
     def propose(self, image: Array, inside: Window, fit: Fit) -> Array:
-        centres, _ = blobs.find_blobs(image, inside, fit["floor"][0])
-        centres = centres[Window.of(image.shape).grown(-blobs.CROP // 2).holds(centres)]
-        surroundings = blobs.crops(image, centres, 24)[:, ::3, ::3]
-        return centres[is_ink(optical_density(surroundings), "he").mean(axis=(1, 2)) < 0.5]
+        return blobs.find_blobs(image, inside, fit["floor"][0])[0]
 
     def describe(self, image: Array, centres: Array, screen: bool) -> tuple[Array, Array, Array]:
         crops = blobs.crops(image, centres)

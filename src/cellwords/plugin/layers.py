@@ -12,6 +12,7 @@ from cellwords import suffixes
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import Annotations, napari_shape
+from cellwords.plugin.canvas import guard_canvas
 from cellwords.plugin.task import Steps
 from cellwords.slide.base import PIXEL_SIZES, Slide, pyramid
 from cellwords.slide.opening import as_slide, open_slide
@@ -28,6 +29,7 @@ def viewer_of(layer: Any, viewer: Any = None) -> Any:
     viewer = unwrapped(viewer) if viewer is not None else napari.current_viewer()
     if viewer is None or (layer is not None and layer not in viewer.layers):
         raise CellwordsError("The layer is not in the current viewer. Add it there, or pass viewer=.")
+    guard_canvas(viewer)
     return viewer
 
 

@@ -49,7 +49,9 @@ def transmit(density: Array, white: Array | float = 255.0) -> Array:
 
 def density_table(white: Array | float = 255.0) -> Array:
     """The density of each 8-bit level in each channel, shape (256, 3)."""
-    return np.log10(np.broadcast_to(white, 3) / np.maximum(np.arange(256), 1)[:, None]).astype(np.float32)
+    return np.log10(np.broadcast_to(np.maximum(white, 1), 3) / np.maximum(np.arange(256), 1)[:, None]).astype(
+        np.float32
+    )
 
 
 def spread_sample(image: Array, count: int) -> Array:

@@ -41,7 +41,7 @@ class GuidedPanel(QWidget):
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self.viewer = viewer = layers.unwrapped(napari_viewer)
+        self.viewer = viewer = layers.viewer_of(None, napari_viewer)
         self.view: ReviewView | None = None
         self._seen: list[ReviewView] = []
         self._file_of_last_run: Path | None = None

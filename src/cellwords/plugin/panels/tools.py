@@ -28,7 +28,7 @@ _MODELS = f"*{suffixes.MODEL}"
 class ToolPanel(QWidget):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self.viewer = layers.unwrapped(napari_viewer)
+        self.viewer = layers.viewer_of(None, napari_viewer)
         self.runner = Runner(self.viewer)
         body = forms.column(*self.controls())
         self.runner.busy_changed.connect(body.setDisabled)
