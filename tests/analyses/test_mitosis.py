@@ -7,8 +7,11 @@ from scipy import ndimage
 
 import cellwords as cw
 from cellwords.mitosis import detection, paper_features
+from cellwords.mitosis.examples import Examples
 from cellwords.mitosis.explanation import explain
+from cellwords.mitosis.learning import Learner
 from cellwords.mitosis.model import MitosisModel
+from cellwords.mitosis.settings import TrainingSettings
 from cellwords.samples import synthetic_he
 from tests.helpers import glass, in_order, share_found, tinted
 
@@ -175,3 +178,12 @@ def test_an_explanation_rebuilds_the_cell_from_words_pictured_by_other_cells(mit
     assert not (uses[0].examples == mitoses.found.points[row]).all(axis=1).any()
     with pytest.raises(cw.CellwordsError, match="another model"):
         explain(mitoses, replace(model, threshold=0.9), mitoses.points[0])
+
+
+def test_a_flood_of_look_alikes_does_not_silence_the_model():
+    base = MitosisModel.of(None)
+    features = base.memory[0][base.memory[1] == 1][:200]
+    labels = np.where(np.arange(200) % 10, "not mitosis", "mitosis")
+    examples = Examples(features, labels, np.zeros(200, int), np.zeros(200), np.ones(200, bool))
+    model = Learner(examples, base.describer, TrainingSettings(), base).learn()
+    assert (model.score(features[::10])["score"] >= model.threshold).mean() > 0.4

@@ -21,6 +21,7 @@ from cellwords.progress import Progress, quietly, silent, track
 
 FEWEST_LABELS, FEWEST_IN_CLASS = 5, 3
 _FOLDS = 3
+_LEAST_RECALL = 0.25
 _NEGATIVES = 1500  # in one fit; more are mined from the rest
 _MINED_FROM = 12_000
 _PAPER_ATOMS, _NEW_CLASS_ATOMS = 40, 8
@@ -149,11 +150,12 @@ class Learner:
 
     def _calibrate(self, margins: Array, truth: Array, prior: Line | None) -> tuple[Line, float]:
         line = fit_logistic(margins, truth, prior)
-        if self.base:
+        scores = probability(margins, line)
+        best = Curve.of(scores, truth, int(truth.sum())).best_threshold()
+        # The old threshold stays, unless look-alikes have made every probability so low that it finds little.
+        if self.base and np.mean(scores[truth] >= self.base.threshold) >= _LEAST_RECALL:
             return line, self.base.threshold
-        return line, float(
-            np.clip(Curve.of(probability(margins, line), truth, int(truth.sum())).best_threshold(), 0.001, 0.999)
-        )
+        return line, float(np.clip(best, 0.001, 0.999))
 
     def _accuracy(self, called: Array, truth: Array) -> dict[str, float]:
         def f1(calls: Array) -> float:
