@@ -54,7 +54,7 @@ class Runner(QWidget):
         self._progress = row(self._bar, self.cancel_button)
         self._progress.hide()
         column(self._progress, self.message, into=self)
-        self._timer = QTimer(self, interval=20, timeout=self._poll)
+        self._timer = QTimer(self, timeout=self._poll)
 
     @property
     def busy(self) -> bool:
@@ -62,7 +62,8 @@ class Runner(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.setText(f"⚠ {text}" if error else text)
-        self.message.setStyleSheet("color: #e07000; font-weight: bold" if error else "")
+        if (style := "color: #e07000; font-weight: bold" if error else "") != self.message.styleSheet():
+            self.message.setStyleSheet(style)  # slow, so only when it changes
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -113,10 +114,12 @@ class Runner(QWidget):
             while not future.done():
                 if has_lost_a_layer():
                     self.cancel()
+                self._timer.setInterval(min(self._timer.interval() + 2, 100))  # long work needs fewer redraws
                 self._bar.setMaximum(reports.latest[2])
                 self._bar.setValue(reports.latest[1])
                 self.say("Cancelling…" if reports.stop.is_set() else reports.describe())
                 yield True
+            self._timer.setInterval(10)
             showing = task.showing(future.result())
             if reports.stop.is_set() and task.needs:
                 raise Cancelled
@@ -135,6 +138,6 @@ class Runner(QWidget):
             self._set_busy(False)
 
     def _set_busy(self, busy: bool) -> None:
-        self._timer.start() if busy else self._timer.stop()
+        self._timer.start(10) if busy else self._timer.stop()
         self._progress.setVisible(busy)
         self.busy_changed.emit(busy)
