@@ -1,16 +1,16 @@
 """Both jobs on the built-in samples, and on the user's image if there is one. `scripts/demo` runs this."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 from skimage.data import immunohistochemistry
 
 import cellwords as cw
 from cellwords.cli.terminal import reporting
 from cellwords.formats.writing import write_png
-from cellwords.plugin.launch import PLUGIN, open_viewer, run
+from cellwords.plugin.launch import open_viewer, run
 from cellwords.report.exports import export_table
 from cellwords.report.pages import write_report
 from cellwords.report.pictures import marked_view, montage
@@ -62,19 +62,21 @@ def show_in_napari(own: cw.Slide | None) -> Any:
     from cellwords.plugin.layers import slide_layer
 
     viewer = open_viewer([])
-    real, ihc, he = (viewer.open_sample(PLUGIN, key)[0] for key in ("real_ihc", "synthetic_ihc", "synthetic_he"))
-    real.scale, real.units = ihc.scale, ihc.units
-    for layer in viewer.layers:
-        layer.translate = np.array(
-            (0, 340) if "nuclei" in layer.name or layer is ihc else (400, 0) if layer is real else (0, 0)
-        )
-    cw.plugin.normalize(real).translate = (400, 340)
-    cw.plugin.score_ihc(ihc, marker="er")
-    cw.plugin.detect_mitoses(he)
+
+    def add(slide: cw.Slide, name: str, corner: tuple[int, int]) -> Any:
+        # In pixels, since napari warns when some layers have a unit and others none.
+        data, options, _ = slide_layer(replace(slide, pixel_size=None), name)
+        options["metadata"]["pixel_size"] = slide.pixel_size
+        return viewer.add_image(data, translate=corner, **options)
+
+    he, ihc = cw.samples.synthetic_he(), cw.samples.synthetic_ihc()
+    real = add(as_slide(immunohistochemistry()), "real IHC", (1080, 0))
+    cw.plugin.normalize(real).translate = (1080, 560)
+    cw.plugin.score_ihc(add(as_slide(ihc.image, ihc.pixel_size), "synthetic IHC", (0, 1330)), marker="er")
+    cw.plugin.detect_mitoses(add(as_slide(he.image, he.pixel_size), "synthetic H&E", (0, 0)))
     if own:
-        data, options, _ = slide_layer(own, "yours")
-        layer = viewer.add_image(data, translate=(700, 0), **options)
-        cw.plugin.normalize(layer)
+        layer = add(own, "yours", (1650, 0))
+        cw.plugin.normalize(layer).translate = (1650, own.shape[1] + 50)
         if own.pixel_size:
             cw.plugin.detect_mitoses(layer) if is_he(own) else cw.plugin.score_ihc(layer, marker="er")
     viewer.reset_view()
