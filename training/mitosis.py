@@ -15,6 +15,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from cellwords.evaluation.mitoses import MATCH_UM
 from cellwords.formats.folders import LabelledImage, labelled_images
 from cellwords.metrics.detection import Curve, hits_by_score, rates_with_intervals
 from cellwords.mitosis.calibration import fit_logistic, probability
@@ -31,7 +32,6 @@ FOLDS = 3
 SCREEN_FROM, CAREFUL_FROM = -3.8, -0.8
 SETTINGS = TrainingSettings(atoms=24, background_atoms=40)
 PENALTIES = 0.01, 0.01  # codes of these features are sparse at any penalty, so a search has nothing to go by
-MATCH_UM = 8.0
 
 
 def main(

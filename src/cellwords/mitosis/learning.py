@@ -151,10 +151,10 @@ class Learner:
     def _calibrate(self, margins: Array, truth: Array, prior: Line | None) -> tuple[Line, float]:
         line = fit_logistic(margins, truth, prior)
         scores = probability(margins, line)
-        best = Curve.of(scores, truth, int(truth.sum())).best_threshold()
         # The old threshold stays, unless look-alikes have made every probability so low that it finds little.
         if self.base and np.mean(scores[truth] >= self.base.threshold) >= _LEAST_RECALL:
             return line, self.base.threshold
+        best = Curve.of(scores, truth, int(truth.sum())).best_threshold()
         return line, float(np.clip(best, 0.001, 0.999))
 
     def _accuracy(self, called: Array, truth: Array) -> dict[str, float]:

@@ -18,8 +18,6 @@ from cellwords.slide.window import Window
 from cellwords.stain.density import spread_sample
 from cellwords.stain.recolour import single_stain
 
-_LARGEST_FIELD = 4200**2
-
 
 def normalize(
     image: Any,
@@ -54,7 +52,7 @@ def normalize(
         if each_stain:
             views |= {"haematoxylin": stain(0), "eosin" if plan.source.stains == "he" else "DAB": stain(1)}
         views |= {"normalised": plan.normalised} | ({"clusters": plan.labels} if plan.clusters else {})
-        if math.prod(slide.shape) > _LARGEST_FIELD:
+        if math.prod(slide.shape) > layers.FIELD_SIDE**2:
             return {name: pyramid(slide, view) for name, view in views.items()}
         return {name: compute(view(slide.levels[0], 1), progress=progress) for name, view in views.items()}
 

@@ -19,6 +19,8 @@ from cellwords.slide.opening import as_slide, open_slide
 from cellwords.slide.regions import Regions
 from cellwords.slide.window import Window
 
+FIELD_SIDE = 4200  # pixels; the layers of a larger image are lazy
+
 
 def unwrapped(value: Any) -> Any:
     """The object behind the proxy that napari hands to plugins, so that it can be compared and used as a key."""
@@ -78,7 +80,7 @@ def slide_reader(layer: Any, pixel_size: float | None = None) -> Any:
 
 def slide_layer(slide: Slide, name: str) -> tuple[Any, dict[str, Any], str]:
     """A slide as napari layer data, in µm where its pixel size is known."""
-    levels = pyramid(slide) if max(slide.shape) > 4200 else [slide.levels[0][:]]
+    levels = pyramid(slide) if max(slide.shape) > FIELD_SIDE else [slide.levels[0][:]]
     options = {
         "name": name,
         "rgb": True,

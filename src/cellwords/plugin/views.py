@@ -16,7 +16,16 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.mitosis.result import DENSITY_CELL_UM, MitosisResult
 from cellwords.plugin.drawing import draw_cells, empty_points
-from cellwords.plugin.layers import placement, slide_layer, slide_reader, to_world, unwrapped, viewer_of, visible_window
+from cellwords.plugin.layers import (
+    FIELD_SIDE,
+    placement,
+    slide_layer,
+    slide_reader,
+    to_world,
+    unwrapped,
+    viewer_of,
+    visible_window,
+)
 from cellwords.plugin.task import Steps, at_once
 from cellwords.report.palette import colour_of
 from cellwords.review.queue import worth_a_look
@@ -24,7 +33,6 @@ from cellwords.review.session import Review
 from cellwords.slide.base import Slide
 
 MOST_DRAWN = 5000  # past this, a points layer holds only the cells in view
-_LARGEST_FIELD = 4200
 
 
 class _OpenViews(list["ReviewView"]):
@@ -176,7 +184,7 @@ class ReviewView:
 
 
 def _outline_levels(result: Any) -> Any:
-    if max(result.source.shape) <= _LARGEST_FIELD:
+    if max(result.source.shape) <= FIELD_SIDE:
         return result.labels()[:]
     return [result.labels(2**n) for n in range(int(np.log2(max(result.source.shape) / 1024)) + 1)]
 
