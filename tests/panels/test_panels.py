@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QTabBar, QTableWidget
 
 import cellwords as cw
@@ -118,3 +119,13 @@ def test_comparing(viewer, user):
     assert (panel.table.rowCount(), panel.table.columnCount(), panel.table.item(0, 3).text()) == (8, 5, "1")
     user.press(panel.cubes_button)
     assert (panel.cubes.dims.ndisplay, panel.cubes.layers["khan"].data.shape[1]) == (3, 3)
+
+
+def test_closing_the_image_while_its_result_appears_leaves_no_layer_behind(user, ihc):
+    viewer, panel = user.viewer, user.open("IHC")
+    image = viewer.add_image(ihc.image, scale=(0.5, 0.5), **MICRONS)
+    viewer.layers.events.inserted.connect(
+        lambda _: QTimer.singleShot(0, lambda: image in viewer.layers and viewer.layers.remove(image))
+    )
+    user.press(panel.run_button, panel)
+    assert (list(viewer.layers), panel.runner.message.text()) == ([], "Cancelled.")

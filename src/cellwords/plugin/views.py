@@ -76,6 +76,12 @@ class ReviewView:
         VIEWS.append(self)
         VIEWS.changed.emit()
 
+    def disappear(self) -> None:
+        self.close()
+        for layer in self.layers:
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+
     @property
     def layers(self) -> list[Layer]:
         return [layer for layer in (self._under, self.hotspot, self.marks, self.points) if layer is not None]
@@ -245,12 +251,13 @@ def show_review(review: Review, viewer: Any, image: Image) -> Steps:
     """Put a review's layers in place of any earlier ones, and return its points layer."""
     if earlier := view_on(image, review.result.KIND):
         earlier.review.autosave.wait()
-        earlier.close()
-        for layer in earlier.layers:
-            if layer in viewer.layers:
-                viewer.layers.remove(layer)
+        earlier.disappear()
     view = ReviewView(viewer, image, review)
-    yield from view.appear()
+    try:
+        yield from view.appear()
+    except GeneratorExit:  # stopped with only some of the layers added
+        view.disappear()
+        raise
     return view.points
 
 

@@ -130,6 +130,7 @@ class Runner(QWidget):
             except StopIteration as end:
                 self.say((then(end.value) if then else None) or "")
             else:
+                showing.close()
                 raise Cancelled
 
     def _poll(self) -> None:
