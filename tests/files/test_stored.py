@@ -13,6 +13,7 @@ import cellwords as cw
 from cellwords.formats.atomic import replacing
 from cellwords.ihc.model import NucleusModel
 from cellwords.mitosis.model import MitosisModel
+from cellwords.samples import synthetic_he
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -52,6 +53,17 @@ def test_files_of_released_formats_open_whole():
         assert {key: summary[key] for key in expected[name]} == expected[name]
     assert cw.load_model(RELEASED / "v1.paper.cellwords").identity.hash == expected["v1.paper.cellwords"]
     assert cw.Normalizer.load(RELEASED / "v1.cwtarget").target.stains == "hdab"
+
+
+def test_a_network_model_of_format_1_scores_as_it_did(tmp_path):
+    expected = json.loads((RELEASED / "expected.json").read_text())["v1.network.cellwords"]
+    cw.load_model(RELEASED / "v1.network.cellwords").save(tmp_path / "again.cellwords")
+    model = cw.load_model(tmp_path / "again.cellwords")
+    result = cw.detect_mitoses(synthetic_he((384, 384), mitoses=3, seed=3).image, 0.25, model)
+    assert result.model.hash == expected["hash"]
+    assert len(result.points) == expected["mitoses"]
+    mean = result.found.vectors["features"][:].mean(axis=0, dtype=float)
+    assert mean[::29] == pytest.approx(expected["features"], abs=3e-4)
 
 
 def test_newer_damaged_and_mistaken_files_are_refused(tmp_path, nuclei, he):
