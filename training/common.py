@@ -23,9 +23,9 @@ def conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True))
 
 
-def random_warp(centre: Array, side: int, zoom: float, rng: np.random.Generator) -> Array:
+def random_warp(centre: Array, side: int, zoom: float, rng: np.random.Generator, upright: bool = False) -> Array:
     """The matrix from (x, y) in a rotated, flipped and stretched crop to (x, y) in its image."""
-    angle = rng.uniform(0, 2 * np.pi)
+    angle = np.pi / 2 * (rng.integers(4) if upright else rng.uniform(0, 4))
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = rotation * np.exp(rng.uniform(-zoom, zoom) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice((-1, 1)), 1)
     return np.column_stack([linear, centre[::-1] - linear @ np.full(2, (side - 1) / 2)])

@@ -2,8 +2,8 @@
 
 python -m training.mitosis MITOSIS/train --pixel-size 0.2273 --out mitosis.cellwords
 
-The whole model is trained once for each group of slides left out, and once on everything. The screen,
-the calibration and the threshold come from the slides that were left out.
+The whole model is trained once for each group of slides left out, and once on everything. The calibration
+and the threshold come from the slides that were left out.
 """
 
 import logging
@@ -19,8 +19,9 @@ from cellwords.evaluation.mitoses import MATCH_UM
 from cellwords.formats.folders import LabelledImage, labelled_images
 from cellwords.metrics.detection import Curve, hits_by_score, rates_with_intervals
 from cellwords.mitosis.calibration import fit_logistic, probability
+from cellwords.mitosis.classes import NOT_MITOSIS
 from cellwords.mitosis.detection import detect_mitoses
-from cellwords.mitosis.examples import MarkedImage, gather
+from cellwords.mitosis.examples import Examples, MarkedImage, gather
 from cellwords.mitosis.learning import Learner
 from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.network_features import NetworkFeatures
@@ -29,7 +30,7 @@ from training.common import log
 from training.mitosis_encoders import cut_fields, train_encoders
 
 FOLDS = 3
-SCREEN_FROM, CAREFUL_FROM = -3.8, -0.8
+SCREEN_FROM, CAREFUL_FROM = -3.5, -1.0
 SETTINGS = TrainingSettings(atoms=24, background_atoms=40)
 PENALTIES = 0.01, 0.01  # codes of these features are sparse at any penalty, so a search has nothing to go by
 
@@ -50,7 +51,9 @@ def main(
 
     def trained(left_out: list[str]) -> MitosisModel:
         describer = NetworkFeatures(
-            *train_encoders(crops, left_out, effort, seed, checkpoints), SCREEN_FROM, CAREFUL_FROM
+            **train_encoders(crops, left_out, effort, seed, checkpoints),
+            screen_from=SCREEN_FROM,
+            careful_from=CAREFUL_FROM,
         )
         marked = [
             MarkedImage(*image, True, pixel_size)
@@ -58,9 +61,7 @@ def main(
             if slide not in left_out
         ]
         examples = gather(marked, describer)
-        model = Learner(examples, describer, SETTINGS.but(seed=seed), penalties=PENALTIES).fit_words(
-            np.arange(len(examples.labels))
-        )
+        model = Learner(examples, describer, SETTINGS.but(seed=seed), penalties=PENALTIES).fit_words(_clear(examples))
         model.save(checkpoints / f"without-{'-'.join(left_out) or 'none'}.cellwords")
         return model
 
@@ -86,6 +87,12 @@ def calibrated(model: MitosisModel, unseen: list[tuple[np.ndarray, np.ndarray, i
     log.info("With slides left out, at threshold %.2f: %s", threshold, figures)
     history = model.history | {"slides_left_out": figures, "f1_after": figures["f1"]}
     return replace(model, name="mitosis", calibration=line, threshold=threshold, history=history)
+
+
+def _clear(examples: Examples) -> np.ndarray:
+    """The examples where the networks agree with the label. Words for the others learn the labels' mistakes."""
+    yes, no = examples.features[:][:, :2].astype(float).T
+    return np.flatnonzero(np.where(examples.labels == NOT_MITOSIS, yes < 0.6 * no, yes > 4.5 * no))
 
 
 def _groups(images: list[LabelledImage], slides: list[str]) -> list[list[str]]:

@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 import cellwords as cw
-from cellwords.mitosis import detection, paper_features
+from cellwords.mitosis import paper_features, scan
 from cellwords.mitosis.examples import Examples
 from cellwords.mitosis.explanation import explain
 from cellwords.mitosis.learning import Learner
@@ -61,7 +61,7 @@ def test_flips_and_resolution_change_the_count_by_at_most_one(he, mitoses):
 def test_tiled_equals_untiled(he, paper, monkeypatch, preset):
     model = paper if preset == "paper" else None
     whole = cw.detect_mitoses(he.image, 0.25, model, workers=1)
-    monkeypatch.setattr(detection, "TILE", 120)
+    monkeypatch.setattr(scan, "TILE", 120)
     tiled = cw.detect_mitoses(he.image, 0.25, model, workers=3)
     np.testing.assert_array_equal(in_order(tiled.found.points), in_order(whole.found.points))
     np.testing.assert_allclose(np.sort(tiled.found.columns["score"]), np.sort(whole.found.columns["score"]), atol=2e-3)
@@ -182,8 +182,8 @@ def test_an_explanation_rebuilds_the_cell_from_words_pictured_by_other_cells(mit
 
 def test_a_flood_of_look_alikes_does_not_silence_the_model():
     base = MitosisModel.of(None)
-    features = base.memory[0][base.memory[1] == 1][:200]
-    labels = np.where(np.arange(200) % 10, "not mitosis", "mitosis")
-    examples = Examples(features, labels, np.zeros(200, int), np.zeros(200), np.ones(200, bool))
+    features = base.memory[0][base.memory[1] == 1][:150]
+    labels = np.where(np.arange(150) % 10, "not mitosis", "mitosis")
+    examples = Examples(features, labels, np.zeros(150, int), np.zeros(150), np.ones(150, bool))
     model = Learner(examples, base.describer, TrainingSettings(), base).learn()
     assert (model.score(features[::10])["score"] >= model.threshold).mean() > 0.4

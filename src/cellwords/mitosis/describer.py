@@ -10,17 +10,23 @@ from cellwords.analysis.survey import Survey
 from cellwords.arrays import Array
 from cellwords.formats.container import Contents
 from cellwords.mitosis.blobs import crops
+from cellwords.slide.regions import Regions
 from cellwords.slide.window import Window
 from cellwords.stain.artefacts import is_ink
 from cellwords.stain.density import optical_density
 
 Fit = dict[str, Array]
 
+LOOK_ALIKE_FROM = -3.0  # by the screen
+
 
 class Describer(ABC):
     NAME: ClassVar[str]
     SPACING: ClassVar[float]  # µm per pixel of the grid it works on
     MARGIN: ClassVar[int]
+    READS_CONTEXT: ClassVar[bool] = False
+
+    screen_from: float
 
     @abstractmethod
     def fit(self, survey: Survey) -> Fit:
@@ -35,8 +41,16 @@ class Describer(ABC):
         """The (row, column) pixels of the candidates in a standardised tile."""
 
     @abstractmethod
-    def describe(self, image: Array, centres: Array, screen: bool) -> tuple[Array, Array, Array]:
-        """Which centres pass the screen (all, with `screen` off), and their screen scores and features."""
+    def describe(self, image: Array, centres: Array) -> Array:
+        """A row for each centre, of what it looks like."""
+
+    def screen(self, image: Array, centres: Array) -> Array:
+        """A quick logit for each centre. Those under `screen_from` are not described."""
+        return np.zeros(len(centres))
+
+    def in_context(self, looks: Array, evidence: Array) -> Array:
+        """Feature vectors, from described rows and the log odds that their places add."""
+        return looks
 
     @abstractmethod
     def contents(self) -> Contents:
@@ -56,9 +70,12 @@ class Describer(ABC):
         own[own] = is_ink(surroundings, "he").mean(axis=(1, 2)) < 0.4
         return image, centres[own], points[own]
 
-    def scan(self, survey: Survey, fit: Fit, window: Window) -> TileFinds:
+    def scan(self, survey: Survey, fit: Fit, wanted: Regions | None, window: Window) -> tuple[TileFinds, Array]:
+        """A tile's screened candidates in the wanted regions, if any; and where all of its look-alikes are."""
         image, centres, points = self.candidates(survey, fit, window)
-        return self._finds(image, centres, points, screen=True)
+        scores = self.screen(image, centres)
+        kept = (scores >= self.screen_from) & (wanted is not None and wanted.holds(points))
+        return self._finds(image, centres[kept], points[kept], scores[kept]), points[scores >= LOOK_ALIKE_FROM]
 
     def at(self, survey: Survey, fit: Fit, points: Array) -> TileFinds:
         """Describe the cells at full-resolution points, none of them screened out."""
@@ -66,14 +83,18 @@ class Describer(ABC):
         first, last = centres.min(axis=0), centres.max(axis=0) + 1
         window = Window(*first.tolist(), *last.tolist())
         image = self.standardise(survey.read(window, self.MARGIN)[0], fit)
-        return self._finds(image, centres - first + self.MARGIN, points, screen=False)
+        centres = centres - first + self.MARGIN
+        return self._finds(image, centres, points, self.screen(image, centres))
 
     def nothing(self) -> TileFinds:
         blank = np.zeros((2 * self.MARGIN, 2 * self.MARGIN, 3), np.uint8)
-        return self._finds(blank, np.empty((0, 2), int), np.empty((0, 2)), screen=False)
+        return self._finds(blank, np.empty((0, 2), int), np.empty((0, 2)), np.empty(0))
 
-    def _finds(self, image: Array, centres: Array, points: Array, screen: bool) -> TileFinds:
-        passed, scores, features = self.describe(image, centres, screen)
-        return TileFinds(
-            points[passed], {"screen": scores.astype(np.float32)}, {"features": features.astype(np.float16)}
-        )
+    @property
+    def width(self) -> int:
+        """The length of a feature vector."""
+        return self.in_context(self.nothing().vectors["features"], np.empty(0)).shape[1]
+
+    def _finds(self, image: Array, centres: Array, points: Array, scores: Array) -> TileFinds:
+        looks = self.describe(image, centres).astype(np.float16)
+        return TileFinds(points, {"screen": scores.astype(np.float32)}, {"features": looks})

@@ -1,74 +1,20 @@
 """Finding mitoses in a field or a slide."""
 
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cellwords.analysis.found import Found
 from cellwords.analysis.source import Source
-from cellwords.analysis.survey import Survey, survey
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.reading import check_inside
-from cellwords.mitosis.describer import Describer, Fit
 from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.result import MitosisResult, score_columns
+from cellwords.mitosis.scan import Scan
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress, silent
-from cellwords.slide.opening import as_slide
 from cellwords.slide.regions import Regions
-from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
-
-COARSEST = 0.6  # µm per pixel
-TILE = 896
-
-
-@dataclass(frozen=True)
-class Scan:
-    """A describer that has been fitted to one slide."""
-
-    describer: Describer
-    survey: Survey
-    fit: Fit
-    workers: Workers
-
-    @classmethod
-    def of(
-        cls,
-        image: Any,
-        pixel_size: float | None,
-        describer: Describer,
-        regions: Regions | None = None,
-        workers: Workers = Workers(),
-        progress: Progress = silent,
-    ) -> "Scan":
-        looked = survey(as_slide(image, pixel_size), "he", describer.SPACING, COARSEST, regions, workers, progress)
-        return cls(describer, looked, describer.fit(looked), workers)
-
-    def candidates(self, progress: Progress = silent) -> Array:
-        def propose(window: Window) -> Array:
-            return self.describer.candidates(self.survey, self.fit, window)[2]
-
-        tiles = self.workers.map(propose, self.survey.windows(TILE), "Finding candidates", progress)
-        return np.concatenate([np.empty((0, 2)), *tiles])
-
-    def everywhere(self, progress: Progress = silent) -> Found:
-        scan = partial(self.describer.scan, self.survey, self.fit)
-        tiles = self.workers.map(scan, self.survey.windows(TILE), "Finding mitoses", progress)
-        return Found.collect(self.describer.nothing(), tiles, self.fit)
-
-    def at(self, points: Array, progress: Progress = silent) -> tuple[Found, Array]:
-        """The cells at given points, and the number of the point that each row describes."""
-        check_inside(points, self.survey.slide.shape, "the image")
-        tile = self.survey.grid.from_source(points) // 512 @ (1 << 20, 1)
-        order = np.argsort(tile, kind="stable")
-        groups = np.split(points[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(points) else []
-        describe = partial(self.describer.at, self.survey, self.fit)
-        tiles: Any = self.workers.map(describe, groups, "Describing cells", progress)
-        return Found.collect(self.describer.nothing(), tiles, self.fit), order
 
 
 def extract_candidates(

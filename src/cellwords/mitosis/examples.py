@@ -18,9 +18,9 @@ from cellwords.formats.spool import Spool
 from cellwords.metrics.detection import pair_points
 from cellwords.mitosis.classes import NOT_MITOSIS, canonical
 from cellwords.mitosis.describer import Describer
-from cellwords.mitosis.detection import Scan
 from cellwords.mitosis.network_features import NetworkFeatures
 from cellwords.mitosis.result import ONE_MITOSIS_UM, MitosisResult
+from cellwords.mitosis.scan import Scan
 from cellwords.progress import Progress, quietly, silent, track
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import as_slide

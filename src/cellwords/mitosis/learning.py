@@ -164,7 +164,7 @@ class Learner:
 
         if self.base is None:
             return {"f1_after": f1(called)}
-        passed = self.examples.screen >= getattr(self.base.describer, "screen_from", -np.inf)
+        passed = self.examples.screen >= self.base.describer.screen_from
         before = passed & (self.base.score(self.examples.features)["score"] >= self.base.threshold)
         return {"f1_before": f1(before), "f1_after": f1(called)}
 

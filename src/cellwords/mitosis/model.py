@@ -12,7 +12,7 @@ from cellwords.formats.container import Contents
 from cellwords.mitosis.calibration import probability
 from cellwords.mitosis.classes import is_counted
 from cellwords.mitosis.describer import Describer
-from cellwords.mitosis.network_features import NetworkFeatures
+from cellwords.mitosis.network_features import NETWORKS, FirstNetworkFeatures, NetworkFeatures
 from cellwords.mitosis.paper_features import PaperFeatures
 
 
@@ -103,11 +103,11 @@ class MitosisModel(StoredModel):
         if record["describer"] == PaperFeatures.NAME:
             describer = PaperFeatures(**record["describer_settings"])
         else:
-            describer = NetworkFeatures(
-                arrays["small"].tobytes(), arrays["large"].tobytes(), **record["describer_settings"]
-            )
+            kind = {known.NAME: known for known in (NetworkFeatures, FirstNetworkFeatures)}[record["describer"]]
+            networks = {name: arrays[name].tobytes() for name in NETWORKS if name in arrays}
+            describer = kind(**networks, **record["describer_settings"])
         words = Words(arrays["atoms"], arrays["owner"], record["gamma"])
-        words.check(describer.nothing().vectors["features"].shape[1], len(record["classes"]))
+        words.check(describer.width, len(record["classes"]))
         slope, intercept = map(float, record["calibration"])
         memory = arrays["memory"], arrays["memory_classes"]
         return cls(

@@ -26,6 +26,7 @@ class PaperFeatures(Describer):
     """Candidates are regions whose blurred red is under `threshold`, after Khan's normalisation."""
 
     NAME, SPACING, MARGIN = "paper", 0.2456, 128
+    screen_from = -np.inf
 
     threshold: int
     align: bool = True
@@ -43,12 +44,12 @@ class PaperFeatures(Describer):
     def propose(self, image: Array, inside: Window, fit: Fit) -> Array:
         return dark_regions(blurred_red(image, inside), self.threshold)
 
-    def describe(self, image: Array, centres: Array, screen: bool) -> tuple[Array, Array, Array]:
+    def describe(self, image: Array, centres: Array) -> Array:
         patches = np.empty((len(centres), PATCH * PATCH), np.float32)
         for patch, crop in zip(patches, crops(image, centres, PADDED_PATCH), strict=True):
             patch[:] = cut_patch(blue_ratio(crop), self.align).ravel()
             patch -= np.median(patch)
-        return np.ones(len(centres), bool), np.zeros(len(centres)), patches / 1000
+        return patches / 1000
 
     def contents(self) -> Contents:
         return Contents(self.NAME, asdict(self), {})

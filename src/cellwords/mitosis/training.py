@@ -12,12 +12,12 @@ from cellwords.formats.atomic import PathLike
 from cellwords.formats.reading import read_annotations
 from cellwords.metrics.detection import pair_points
 from cellwords.mitosis.classes import is_counted
-from cellwords.mitosis.detection import Scan
 from cellwords.mitosis.examples import MarkedImage, cells_and_areas, gather
 from cellwords.mitosis.learning import Learner
 from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.paper_features import PaperFeatures, blurred_red, dark_regions
 from cellwords.mitosis.result import MitosisResult
+from cellwords.mitosis.scan import Scan
 from cellwords.mitosis.settings import TrainingSettings
 from cellwords.progress import Progress, quietly, silent, track
 from cellwords.slide.opening import as_slide

@@ -12,7 +12,7 @@ def run(network: bytes, image: Array) -> list[Array]:
     return _session(network).run(None, {"image": image})
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=12)
 def _session(network: bytes) -> Any:
     import onnxruntime
 

@@ -23,6 +23,16 @@ class Regions:
         """From shapely areas or (row, column) outlines, which may overlap or cross themselves."""
         return cls(_union(include), _union(exclude))
 
+    @classmethod
+    def near(cls, points: Array, distance: float) -> "Regions":
+        """Everything within `distance` of some (row, column) points, and a little more."""
+        squares = np.unique(points // (side := distance / 4), axis=0)[:, ::-1] * side
+        return cls(shapely.union_all(shapely.box(*(squares - distance).T, *(squares + side + distance).T)))
+
+    def grown(self, distance: float) -> "Regions":
+        include, exclude = self.include, self.exclude
+        return Regions(include and include.buffer(distance), exclude and exclude.buffer(-distance))
+
     def holds(self, points: Array) -> Array:
         """Which (row, column) points count."""
         inside = np.ones(len(points), bool)

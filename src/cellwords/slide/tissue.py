@@ -46,17 +46,19 @@ class Tissue:
         return (self.at(points) != OUTSIDE) & self.regions.holds(points)
 
     def at(self, points: Array) -> Array:
+        return self.cells[self.cell_of(points)]
+
+    def cell_of(self, points: Array) -> tuple[Array, Array]:
         rows, columns = np.clip((points + 0.5) // self.step, 0, np.array(self.cells.shape) - 1).astype(int).T
-        return self.cells[rows, columns]
+        return rows, columns
 
     def within(self, regions: Regions) -> "Tissue":
         """A cell stays area if its centre is in the regions, and stays work if any part of it may be."""
         if regions == Regions():
             return self
-        include, exclude = regions.include, regions.exclude
-        if include is not None and not include.intersects(shapely.box(0, 0, *self.shape[::-1])):
+        if regions.include is not None and not regions.include.intersects(shapely.box(0, 0, *self.shape[::-1])):
             raise CellwordsError("The regions lie outside the image. Are they in its full-resolution pixels, as x, y?")
-        generous = Regions(include and include.buffer(self.step), exclude and exclude.buffer(-self.step))
+        generous = regions.grown(self.step)
         where = np.nonzero(self.cells)
         centres = (np.column_stack(where) + 0.5) * self.step - 0.5
         cells = np.zeros_like(self.cells)

@@ -55,6 +55,6 @@ def tiles(shape: tuple[int, ...], side: int) -> list[Window]:
 
 
 def even_side(shape: tuple[int, ...], most: int) -> int:
-    """A tile side near `most`, in multiples of 8, that leaves no sliver along the longer axis."""
+    """A tile side near `most`, in multiples of 16, that leaves no sliver along the longer axis."""
     longest = max(shape[:2])
-    return 8 * math.ceil(longest / math.ceil(longest / most) / 8)
+    return 16 * math.ceil(longest / math.ceil(longest / most) / 16)
