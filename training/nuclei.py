@@ -24,10 +24,10 @@ from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.matching import rebalance
 from training.common import export
-from training.nuclei_network import Field, train_network
+from training.nuclei_network import OUTSIDE, Field, train_network
 
-# Chosen with a quarter of each training folder left out.
-FOUND_FROM, TUMOUR_FROM = 0.4, 0.35
+# Chosen with half of each training folder left out.
+FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.3, 0.34, 2
 GENERATED_SHARE, GENERATED_FIELDS = 0.06, 40
 
 
@@ -35,7 +35,7 @@ def main(
     folders: Annotated[list[str], typer.Argument(help="Labelled folders, each as FOLDER:PIXEL_SIZE.")],
     out: Annotated[Path, typer.Option()],
     checkpoints: Path = Path("checkpoints"),
-    steps: int = 13_000,
+    steps: int = 12_000,
     seed: int = 0,
 ) -> None:
     """Where labels have classes they mark tumour nuclei, and may miss others; where not, every nucleus."""
@@ -44,7 +44,7 @@ def main(
     checkpoints.mkdir(parents=True, exist_ok=True)
     network = train_network(groups, steps, seed, checkpoints / "nuclei.pt")
     exported = export(network, torch.zeros(1, 64, 64, 3, dtype=torch.uint8), [1, 2], ["heat", "tumour", "features"])
-    NucleusModel("nuclei", exported, FOUND_FROM, TUMOUR_FROM).save(out)
+    NucleusModel("nuclei", exported, FOUND_FROM, TUMOUR_FROM, peak_radius=PEAK_RADIUS, outside=OUTSIDE).save(out)
 
 
 def _labelled_fields(folder: str, pixel_size: str) -> list[Field]:

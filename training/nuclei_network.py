@@ -5,17 +5,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import timm
 import torch
 from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cellwords.arrays import Array
+from cellwords.ihc.nuclei import FEATURES
 from cellwords.stain.density import DAB, HAEMATOXYLIN, optical_density, unit
 from training.common import conv, optimise, random_warp, refocus, warp
 
 SIDE, BATCH = 96, 12
-SIGMA = 3.0  # of a nucleus's peak, in pixels of 0.5 µm
+SIGMAS, SIGMA_SHARE = (1.8, 2.8), 0.26  # of a peak: its range in pixels, and its share of the way to a neighbour
+OUTSIDE = 160, 255, 160  # no stain has this colour, so the network can tell a nucleus that the image's edge cuts
+RESTAINED = 0.5
 
 
 @dataclass
@@ -29,24 +33,34 @@ class Field:
 
 
 class NucleusNet(nn.Module):
-    """A U-Net from 8-bit RGB (n, rows, columns, 3) to a heat map, a tumour map and features."""
+    """A U-Net from 8-bit RGB (n, rows, columns, 3) to a heat map, a tumour map and features.
+
+    Its encoder is the start of MobileNetV2, with ImageNet weights, and sees no farther than a tile's margin.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.half_size = nn.Sequential(conv(3, 16, 2), conv(16, 24))
-        self.quarter = nn.Sequential(conv(24, 48, 2), conv(48, 48))
-        self.eighth = nn.Sequential(conv(48, 96, 2), conv(96, 96), conv(96, 96))
-        self.from_eighth, self.up_quarter = nn.Conv2d(96, 48, 1), conv(48, 48)
-        self.from_quarter, self.up_half = nn.Conv2d(48, 24, 1), conv(24, 24)
-        self.heat, self.tumour = nn.Conv2d(24, 1, 3, padding=1), nn.Conv2d(48, 1, 1)
+        mobile = timm.create_model("mobilenetv2_100.ra_in1k", pretrained=True)
+        self.to_half = nn.Sequential(mobile.conv_stem, mobile.bn1, mobile.blocks[0])
+        self.to_quarter, self.to_eighth, self.to_sixteenth = mobile.blocks[1], mobile.blocks[2], mobile.blocks[3][:2]
+        self.up_eighth = nn.Sequential(nn.Conv2d(96, 64, 1), conv(64, 64), nn.Conv2d(64, FEATURES, 1))
+        self.across, self.up_quarter = nn.Conv2d(24, FEATURES, 1), conv(FEATURES, FEATURES)
+        self.narrow, self.up_half = nn.Conv2d(FEATURES, 16, 1), conv(16, 16)
+        self.heat, self.tumour = nn.Conv2d(16, 1, 3, padding=1), nn.Conv2d(FEATURES, 1, 1)
         nn.init.constant_(self.heat.bias, -2.5)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        half = self.half_size(image.permute(0, 3, 1, 2).float() * (-3 / 255) + 2.3)
-        quarter = self.quarter(half)
-        features = self.up_quarter(quarter + functional.interpolate(self.from_eighth(self.eighth(quarter)), None, 2.0))
-        heat = self.heat(self.up_half(half + functional.interpolate(self.from_quarter(features), None, 2.0)))
+        half = self.to_half(image.permute(0, 3, 1, 2).float() * (4 / 255) - 2.5)
+        quarter = self.to_quarter(half)
+        eighth = self.to_eighth(quarter)
+        eighth = self.up_eighth(torch.cat([eighth, _doubled(self.to_sixteenth(eighth))], 1))
+        features = self.up_quarter(self.across(quarter) + _doubled(eighth))
+        heat = self.heat(self.up_half(half + _doubled(self.narrow(features))))
         return heat.sigmoid(), self.tumour(features).sigmoid(), features
+
+
+def _doubled(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, None, 2.0, "bilinear")
 
 
 def train_network(groups: list[tuple[float, list[Field]]], steps: int, seed: int, checkpoint: Path) -> nn.Module:
@@ -61,31 +75,38 @@ def train_network(groups: list[tuple[float, list[Field]]], steps: int, seed: int
         examples = [_example(fields[rng.integers(len(fields))], rng) for fields in drawn]
         images, maps = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
         heat, tumour, _ = network(images)
-        tumour_heat = heat * functional.interpolate(tumour, None, 2.0, "bilinear")
+        tumour_heat = heat * _doubled(tumour)
         both = torch.cat([heat, tumour_heat], 1).clamp(1e-6, 1 - 1e-6)
         return 10 * functional.binary_cross_entropy(both, maps[:, :2], maps[:, 2:])
 
-    return optimise(network, loss_of, steps, 6e-3, checkpoint)
+    return optimise(network, loss_of, steps, 3e-3, checkpoint)
 
 
 def _example(field: Field, rng: np.random.Generator) -> tuple[Array, Array]:
     """A crop, and its maps: nuclei, tumour nuclei, and where each of the two is known."""
     size = np.array(field.image.shape[:2])
-    matrix = random_warp(rng.uniform(20, size - 20), SIDE, 0.25, rng)
+    matrix = random_warp(rng.uniform(20, size - 20), SIDE, 0.15, rng, upright=rng.random() < 0.5)
     crop = warp(field.image, matrix, SIDE)
     where = (np.mgrid[0.5:SIDE:2, 0.5:SIDE:2].reshape(2, -1).T[:, ::-1] @ matrix[:, :2].T + matrix[:, 2])[:, ::-1]
-    where = size - 0.5 - np.abs(size - np.abs(where + 0.5))  # the image is mirrored past its edges
-
-    def distance(points: Array) -> Array:
-        return KDTree(points).query(where, distance_upper_bound=14)[0].reshape(SIDE // 2, SIDE // 2)
-
-    to_any = distance(field.points)
-    to_tumour = to_any if field.tumour is None else distance(field.points[field.tumour])
+    distance, nuclei = _peaks(field.points, where)
+    tumour = nuclei if field.tumour is None else _peaks(field.points[field.tumour], where)[1]
     glass = cv2.blur(crop.min(axis=2), (5, 5))[::2, ::2] > 228
-    known = np.ones_like(to_any) if field.complete else np.where((to_any < 9) | glass, 1, 0.03)
-    typed = np.full_like(to_any, field.tumour is not None)
-    maps = [np.exp(-0.5 * (to_any / SIGMA) ** 2), np.exp(-0.5 * (to_tumour / SIGMA) ** 2), known, typed]
-    return _restain(refocus(crop, rng), rng), np.stack(maps).astype(np.float32)
+    known = 1 if field.complete else np.where((distance < 9) | glass, 1, 0.03)
+
+    crop = refocus(crop, rng)
+    crop = _restain(crop, rng) if rng.random() < RESTAINED else crop
+    inside = cv2.warpAffine(np.ones(size, np.uint8), matrix, (SIDE, SIDE), flags=cv2.WARP_INVERSE_MAP)
+    crop[inside == 0] = OUTSIDE
+    judged = cv2.dilate(inside, np.ones((3, 3), np.uint8))[::2, ::2]
+    return crop, np.stack([nuclei, tumour, judged * known, judged * (field.tumour is not None)]).astype(np.float32)
+
+
+def _peaks(points: Array, where: Array) -> tuple[Array, Array]:
+    """The distance to the nearest point; and a Gaussian on it, narrower where the points are crowded."""
+    tree = KDTree(points)
+    distance, nearest = tree.query(where, distance_upper_bound=14)
+    sigma = np.r_[np.clip(SIGMA_SHARE * tree.query(points, [2])[0][:, 0], *SIGMAS), 1][nearest]
+    return distance.reshape(SIDE // 2, -1), np.exp(-0.5 * (distance / sigma) ** 2).reshape(SIDE // 2, -1)
 
 
 def _restain(crop: Array, rng: np.random.Generator) -> Array:

@@ -5,8 +5,9 @@ from scipy.spatial import KDTree
 
 import cellwords as cw
 from cellwords.ihc import scoring
+from cellwords.ihc.nuclei import stain_amounts
 from cellwords.samples import synthetic_ihc
-from cellwords.stain.density import transmit
+from cellwords.stain.density import DAB, HAEMATOXYLIN, transmit, unit
 from cellwords.stain.model import fit_stains
 from tests.helpers import at, glass, in_order, share_found, stained, tinted
 
@@ -46,6 +47,23 @@ def test_solid_brown_with_no_white_is_positive():
     field = synthetic_ihc((400, 400), positive=1, dab=0.6)
     summary = cw.score_ihc(tinted(field.image, stained(0, 0.35, (255,) * 3) / 255), 0.5, "er").summary
     assert summary["positive"] == summary["nuclei"] == pytest.approx(len(field.points), abs=2)
+
+
+def test_a_greyish_counterstain_keeps_its_own_nuclei_but_not_black_dab():
+    greyish = unit(np.array([0.61, 0.64, 0.46]))
+    black, pale, dark = stain_amounts(np.array([(1.0, 1.14, 1.19), 0.4 * greyish, 2 * greyish]), greyish)
+    assert black[1] == pytest.approx(
+        np.linalg.lstsq(np.array([HAEMATOXYLIN, DAB]).T, (1.0, 1.14, 1.19))[0][1], abs=0.01
+    )
+    assert (pale, dark) == (pytest.approx((0.4, 0), abs=0.01), pytest.approx((2, 0), abs=0.01))
+
+
+def test_a_warm_lamp_does_not_turn_a_real_sheet_of_black_nuclei_negative(real_data):
+    image = cv2.imread(str(real_data / "ihc/endonuke/train/501.png"))[..., ::-1]
+    result = cw.score_ihc(tinted(image, (1, 0.93, 0.8)), 0.5, "er", cells="all")
+    black = at(image, result.points)[:, 2] < 30
+    assert black.sum() > 50
+    assert set(result.table["class"][black]) == {"positive"}
 
 
 def test_one_brown_speck_is_not_a_positive_case():

@@ -10,7 +10,7 @@ GRADES = ("negative", "weak", "moderate", "strong")
 _USUAL = 0.16, 0.4, 0.6
 # The weak cut-off by the 90th percentile of a slide's brown nuclei. Where DAB is near black,
 # pathologists scoring Ki-67 take a light tan for background.
-_WEAK_BY_DEPTH = (1.3, 1.7), (_USUAL[0], 0.55)
+_WEAK_BY_DEPTH = (1.3, 1.7), (_USUAL[0], 0.48)
 _FEWEST_BROWN = 10
 
 

@@ -1,7 +1,7 @@
 """A nucleus model: the network, its cut-offs, and optionally words that sort nuclei into the user's types."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,10 @@ _BLOCK = 1 << 15
 
 @dataclass(frozen=True, repr=False, eq=False)
 class NucleusModel(StoredModel):
-    """A peak over `found_from` is a nucleus. Without `words`, it is tumour from `tumour_from`."""
+    """A peak over `found_from` is a nucleus. Without `words`, it is tumour from `tumour_from`.
+
+    Past an image's edge the network sees the colour `outside`; in format 1, which has none, a mirror image.
+    """
 
     KIND, SHIPPED = "nucleus model", "nuclei.cellwords"
 
@@ -28,6 +31,8 @@ class NucleusModel(StoredModel):
     tumour_from: float
     kinds: tuple[str, ...] = (TUMOUR, NON_TUMOUR)
     words: Words | None = None
+    peak_radius: int = 3
+    outside: tuple[int, ...] | None = None
 
     def __repr__(self) -> str:
         return f"NucleusModel({self.name!r}, kinds={self.kinds})"
@@ -47,6 +52,8 @@ class NucleusModel(StoredModel):
     def contents(self) -> Contents:
         record = {name: getattr(self, name) for name in ("name", "found_from", "tumour_from", "kinds")}
         arrays = {"network": np.frombuffer(self.network, np.uint8)}
+        if self.outside is not None:
+            record |= {"peak_radius": self.peak_radius, "outside": self.outside}
         if self.words is not None:
             record["gamma"] = self.words.gamma
             arrays |= {"atoms": self.words.atoms, "owner": self.words.owner}
@@ -59,7 +66,11 @@ class NucleusModel(StoredModel):
         if words is not None:
             words.check(arrays["atoms"].shape[1], len(record["kinds"]))
         cut_offs = float(record["found_from"]), float(record["tumour_from"])
-        return cls(record["name"], arrays["network"].tobytes(), *cut_offs, tuple(record["kinds"]), words)
+        model = cls(record["name"], arrays["network"].tobytes(), *cut_offs, tuple(record["kinds"]), words)
+        if "outside" not in record:
+            return model
+        red, green, blue = bytes(record["outside"])
+        return replace(model, peak_radius=max(int(record["peak_radius"]), 1), outside=(red, green, blue))
 
 
 def type_features(columns: dict[str, Array], features: Any, rows: Any) -> Array:

@@ -15,15 +15,16 @@ from cellwords.networks.runtime import run
 from cellwords.slide.tissue import TISSUE
 from cellwords.slide.window import Window
 from cellwords.stain.artefacts import is_ink
-from cellwords.stain.density import DAB, density_table, look_up
+from cellwords.stain.density import DAB, HAEMATOXYLIN, density_table, look_up
 from cellwords.stain.matching import rebalance
 from cellwords.stain.separation import amounts_of
 
 SPACING = 0.5  # µm per pixel of the network's input
-MARGIN = 64  # a multiple of the network's stride of 8, as are the tiles
+MARGIN, _STRIDE = 96, 16  # margins and tiles are multiples of the network's stride
 FEATURES = 48
 _FAINTEST = 0.025  # a nucleus has at least this density in some channel
 _DARKEST = 2.0
+_DENSEST_HAZE = 0.7  # anything denser around a nucleus is its neighbours
 _GREY = 0.8  # a speck on bare glass whose channels are this alike is dust
 
 
@@ -36,12 +37,13 @@ class NucleusFinder:
     haematoxylin: Array
 
     def __call__(self, window: Window) -> TileFinds:
-        whole = window._replace(bottom=window.bottom + -window.shape[0] % 8, right=window.right + -window.shape[1] % 8)
-        tile, inside = self.survey.read(whole, MARGIN)
-        heat, tumour, features = (
-            maps[0] for maps in run(self.model.network, rebalance(self.survey.white, 255.0)(tile)[None])
+        down, across = (-side % _STRIDE for side in window.shape)
+        tile, inside = self.survey.read(
+            window._replace(bottom=window.bottom + down, right=window.right + across), MARGIN
         )
-        peaks = find_peaks(heat[0], self.model.found_from, 3, Window(*((edge + 1) // 2 for edge in inside)).slices)
+        heat, tumour, features = self._maps(tile, inside)
+        halved = Window(*((edge + 1) // 2 for edge in inside))
+        peaks = find_peaks(heat[0], self.model.found_from, self.model.peak_radius, halved.slices)
         every = 2 * (peaks + _offsets(heat[0], peaks)) + 0.5
         every = np.clip(every, inside.origin, (inside.bottom - 1, inside.right - 1))
         points, own = self.survey.place(every, window, MARGIN)
@@ -52,11 +54,9 @@ class NucleusFinder:
         darkness = cv2.GaussianBlur(cv2.cvtColor(look_up(tile, levels), cv2.COLOR_RGB2GRAY), (5, 5), 0.9)
         lengths = outlines.trace(darkness, centres, every)
         density, around = outlines.measure(tile, table, centres, lengths, outlines.DIRECTIONS)
-        vectors = np.stack([self.haematoxylin, DAB])
-        haematoxylin, dab = amounts_of(density, vectors).T
-        haze = np.sort(amounts_of(around.reshape(-1, 3), vectors)[:, 1].reshape(-1, outlines.RAYS))[
-            :, outlines.RAYS // 4
-        ]
+        haematoxylin, dab = stain_amounts(density, self.haematoxylin).T
+        dab_around = stain_amounts(around.reshape(-1, 3), self.haematoxylin)[:, 1].reshape(-1, outlines.RAYS)
+        haze = np.minimum(np.sort(dab_around)[:, outlines.RAYS // 4], _DENSEST_HAZE)
         confidence = heat[0][tuple(peaks.T)]
         columns: dict[str, Array] = {
             "confidence": confidence,
@@ -78,6 +78,21 @@ class NucleusFinder:
             {name: values[real].astype(np.float16) for name, values in columns.items()},
             {name: values[real] for name, values in rows.items()},
         )
+
+    def _maps(self, tile: Array, inside: Window) -> list[Array]:
+        image = rebalance(self.survey.white, 255.0)(tile)
+        if self.model.outside is not None:
+            borders = inside.top, len(image) - inside.bottom, inside.left, image.shape[1] - inside.right
+            image = cv2.copyMakeBorder(image[inside.slices], *borders, cv2.BORDER_CONSTANT, value=self.model.outside)
+        return [maps[0] for maps in run(self.model.network, image[None])]
+
+
+def stain_amounts(density: Array, haematoxylin: Array) -> Array:
+    """Haematoxylin and DAB, shape (n, 2). Dense DAB is nearly grey, so a greyish counterstain may not claim it."""
+    own, standard = (amounts_of(density, np.stack([vector, DAB])) for vector in (haematoxylin, HAEMATOXYLIN))
+    red, _, blue = density.T
+    dense_dab = np.interp(blue, (0.5, 0.8), (0, 1)) * np.interp(blue - red, (-0.15, 0), (0, 1))
+    return own + (dense_dab * (standard[:, 1] > own[:, 1]))[:, None] * (standard - own)
 
 
 def nothing() -> TileFinds:
