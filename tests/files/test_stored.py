@@ -13,7 +13,7 @@ import cellwords as cw
 from cellwords.formats.atomic import replacing
 from cellwords.ihc.model import NucleusModel
 from cellwords.mitosis.model import MitosisModel
-from cellwords.samples import synthetic_he
+from cellwords.samples import synthetic_he, synthetic_ihc
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -48,7 +48,7 @@ def test_a_result_saved_and_loaded_is_the_same(tmp_path, request, kind):
 
 def test_files_of_released_formats_open_whole():
     expected = json.loads((RELEASED / "expected.json").read_text())
-    for name in ("v1.mitoses.cwreview", "v1.nuclei.cwreview"):
+    for name in ("v1.mitoses.cwreview", "v1.nuclei.cwreview", "v1.black.cwresult"):
         summary = cw.load_result(RELEASED / name).summary
         assert {key: summary[key] for key in expected[name]} == expected[name]
     assert cw.load_model(RELEASED / "v1.paper.cellwords").identity.hash == expected["v1.paper.cellwords"]
@@ -66,9 +66,16 @@ def test_a_network_model_of_format_1_scores_as_it_did(tmp_path):
     assert mean[::29] == pytest.approx(expected["features"], abs=3e-4)
 
 
+def test_a_nucleus_model_of_format_1_finds_what_it_did():
+    expected = json.loads((RELEASED / "expected.json").read_text())["v1.nuclei.cellwords"]
+    result = cw.score_ihc(synthetic_ihc((200, 200)).image[20:170, 20:170], 0.5, model=RELEASED / "v1.nuclei.cellwords")
+    assert (result.model.hash, result.summary["nuclei"]) == (expected["hash"], expected["nuclei"])
+    assert result.points.mean(axis=0) == pytest.approx(expected["centre"], abs=0.02)
+
+
 def test_newer_damaged_and_mistaken_files_are_refused(tmp_path, nuclei, he):
     def newer(members):
-        members["record.json"] = members["record.json"].replace(b'"version": 1', b'"version": 2')
+        members["record.json"] = members["record.json"].replace(b'"version": ', b'"version": 9')
 
     path = tmp_path / "a"
     for change, cause in ((newer, "newer version"), (lambda members: members.pop("column.dab.npy"), "damaged")):

@@ -17,7 +17,7 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike, replacing
 from cellwords.formats.spool import Spool
 
-VERSIONS = {"mitosis model": 2, "nucleus model": 2, "colour target": 1, "mitosis result": 1, "ihc result": 1}
+VERSIONS = {"mitosis model": 2, "nucleus model": 2, "colour target": 1, "mitosis result": 1, "ihc result": 2}
 LARGEST_RECORD = 64 << 20
 _ROWS = 1 << 15
 

@@ -42,7 +42,8 @@ class IhcResult(Result[IhcSettings]):
 
     @cached_property
     def cut_offs(self) -> tuple[float, float, float]:
-        return grading.cut_offs(self.signals, self.settings)
+        (highest_weak,) = self.found.fit.get("highest_weak", [0.55])  # results of format 1 do not store theirs
+        return grading.cut_offs(self.signals, self.settings, highest_weak)
 
     @cached_property
     def listed(self) -> Array:

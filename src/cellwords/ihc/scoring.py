@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from cellwords.analysis.found import Found
 from cellwords.analysis.source import Source
 from cellwords.analysis.survey import survey
 from cellwords.formats.atomic import PathLike
-from cellwords.ihc import nuclei
+from cellwords.ihc import grading, nuclei
 from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.result import IhcResult
 from cellwords.ihc.settings import IhcSettings
@@ -54,7 +56,8 @@ def score_ihc(
     tiles = pool.map(
         nuclei.NucleusFinder(model, looked, haematoxylin), looked.windows(TILE), "Finding nuclei", progress
     )
-    found = Found.collect(nuclei.nothing(), tiles, {"white": looked.white, "haematoxylin": haematoxylin})
+    fit = {"white": looked.white, "haematoxylin": haematoxylin, "highest_weak": np.array([grading.HIGHEST_WEAK])}
+    found = Found.collect(nuclei.nothing(), tiles, fit)
     return IhcResult(
         source=Source.of(looked.slide),
         model=model.identity,
