@@ -131,7 +131,7 @@ def dictionary_races(he: Array) -> Iterator[Race]:
     from dictol import LRSDL
 
     rng = np.random.default_rng(0)
-    patches = unit(PaperFeatures(0).describe(he, rng.integers(64, np.array(he.shape[:2]) - 64, (2000, 2)), False)[2])
+    patches = unit(PaperFeatures(0).describe(he, rng.integers(64, np.array(he.shape[:2]) - 64, (2000, 2))))
     labels = np.arange(2000) // 1000
     atoms = cw.CellWordsClassifier(max_iter=5, lam=0.2, gamma=0.2, random_state=0).fit(patches, labels).words_.atoms
 

@@ -16,8 +16,7 @@ from skimage import exposure
 
 from cellwords.arrays import Array
 from cellwords.formats.writing import write_png
-from training.common import export
-from training.mitosis_networks import Block
+from training.common import conv, export
 
 Transform = Callable[[Array], Array]
 
@@ -87,6 +86,19 @@ def c_means(image: Array) -> Array:
 
     centres, memberships = cmeans(image.reshape(-1, 3).T.astype(float), 3, 2, error=1e-4, maxiter=300, seed=0)[:2]
     return np.argsort(np.argsort(centres.sum(axis=1)))[memberships.argmax(axis=0)].reshape(image.shape[:2])
+
+
+class Block(torch.nn.Module):
+    """ResNet's basic block."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = torch.nn.Sequential(conv(inputs, outputs, stride), conv(outputs, outputs)[:2])
+        self.shortcut = torch.nn.Conv2d(inputs, outputs, 1, stride) if stride > 1 else torch.nn.Identity()
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return (self.body(maps) + self.shortcut(maps)).relu()
 
 
 class ResNet18(torch.nn.Module):
