@@ -25,7 +25,7 @@ _LEAST_RECALL = 0.25
 _NEGATIVES = 1500  # in one fit; more are mined from the rest
 _MINED_FROM = 12_000
 _PAPER_ATOMS, _NEW_CLASS_ATOMS = 40, 8
-_USER_SHARE, _MOST_REPEATS = 0.5, 6  # the user's examples are repeated towards this share of the rehearsed ones
+_USER_SHARE, _MOST_REPEATS = 0.25, 3  # the user's examples are repeated towards this share of the rehearsed ones
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from cellwords.stain.density import look_up, unit
 
 NETWORKS = "small", "large", "panel"
 _VERDICT = 1.5  # the weight of the network's own verdict, beside general features of length one
-_PANEL_VIEWS, _PANEL_SHARE = (0, 2, 5, 7), 0.8
+_PANEL_VIEWS, _PANEL_SHARE = (2, 5), 0.8
 _BATCH = 16
 _LEAST_AREA = 0.02  # mm²: a smaller image may have as many candidates as one of this size
 
@@ -28,7 +28,7 @@ class NetworkFeatures(Describer):
     """The networks map crops to a logit, and the large one also to the general features of its trunk.
 
     Candidates under `screen_from` by the small one are dropped. Those over `careful_from` by the
-    large one are seen in all eight orientations, and by the panel in four; the rest are plainly not mitoses.
+    large one are seen in all eight orientations, and by the panel in two; the rest are plainly not mitoses.
     """
 
     NAME, SPACING, MARGIN = "network in context", blobs.SPACING, blobs.MARGIN
