@@ -57,7 +57,7 @@ def train_encoders(
 
     small = trained(networks.small, Recipe(2500, 48, 4e-3, minings=2), 0)
     hardness[rows] = logits(small, crops, rows)
-    # Longer training learns the labels' mistakes, and does worse on slides left out.
+    # Longer training does no better on slides left out.
     large = trained(networks.mobilenet, Recipe(1200, 32, 2e-3), 1)
     panel = (
         trained(networks.efficientnet, Recipe(1200, 32, 2.5e-3), 2),

@@ -49,8 +49,8 @@ class Describer(ABC):
         return np.zeros(len(centres))
 
     def in_context(self, looks: Array, evidence: Array) -> Array:
-        """Feature vectors, from described rows and the log odds that their places add."""
-        return looks
+        """With `READS_CONTEXT`: feature vectors, from described rows and the log odds that their places add."""
+        raise NotImplementedError
 
     @abstractmethod
     def contents(self) -> Contents:
@@ -93,7 +93,8 @@ class Describer(ABC):
     @property
     def width(self) -> int:
         """The length of a feature vector."""
-        return self.in_context(self.nothing().vectors["features"], np.empty(0)).shape[1]
+        looks = self.nothing().vectors["features"]
+        return (self.in_context(looks, np.empty(0)) if self.READS_CONTEXT else looks).shape[1]
 
     def _finds(self, image: Array, centres: Array, points: Array, scores: Array) -> TileFinds:
         looks = self.describe(image, centres).astype(np.float16)

@@ -67,7 +67,7 @@ class NetworkFeatures(Describer):
         views = [np.rot90(side, turns, (1, 2)) for side in (crops[careful], crops[careful, ::-1]) for turns in range(4)]
         others = _run(self.large, np.concatenate(views[1:])).reshape(7, -1, looks.shape[1])
         looks[careful] = (looks[careful] + others.sum(axis=0)) / 8
-        if self.panel:
+        if self.panel and careful.any():
             opinions = _run(self.panel, np.concatenate([views[n] for n in _PANEL_VIEWS])).reshape(len(_PANEL_VIEWS), -1)
             looks[careful, 0] += _PANEL_SHARE * (opinions.mean(axis=0) - looks[careful, 0])
         return looks
@@ -93,7 +93,8 @@ class FirstNetworkFeatures(NetworkFeatures):
 
     NAME, READS_CONTEXT = "network", False
 
-    def in_context(self, looks: Array, evidence: Array) -> Array:
+    def describe(self, image: Array, centres: Array) -> Array:
+        looks = super().describe(image, centres)
         return unit(np.hstack([looks[:, 1:65] / 7, unit(looks[:, 65:])]))
 
 

@@ -88,6 +88,8 @@ class Scan:
         return Found.collect(self.describer.nothing(), tiles(), self.fit), np.concatenate(look_alikes)
 
     def _in_context(self, found: Found, look_alikes: Array) -> Found:
+        if not self.describer.READS_CONTEXT:
+            return found
         evidence = context.evidence(found.points, look_alikes, self.survey.whole_tissue)
         looks, features = found.vectors["features"], Spool(self.describer.width, np.float16)
         for start in range(0, len(found), _ROWS):
