@@ -61,7 +61,9 @@ def main(
             if slide not in left_out
         ]
         examples = gather(marked, describer)
-        model = Learner(examples, describer, SETTINGS.but(seed=seed), penalties=PENALTIES).fit_words(_clear(examples))
+        model = Learner(examples, describer, SETTINGS.updated(seed=seed), penalties=PENALTIES).fit_words(
+            _clear(examples)
+        )
         model.save(checkpoints / f"without-{'-'.join(left_out) or 'none'}.cellwords")
         return model
 

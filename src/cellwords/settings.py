@@ -17,10 +17,10 @@ class Settings(BaseModel):
             causes = (": ".join([*map(str, e["loc"]), e["msg"].removeprefix("Value error, ")]) for e in error.errors())
             raise CellwordsError(f"Bad setting. {'; '.join(causes)}.") from None
 
-    def but(self, **changes: Any) -> Self:
+    def updated(self, **changes: Any) -> Self:
         """A checked copy with some values changed."""
         return type(self)(**{**self.model_dump(), **changes})
 
-    def unusual(self) -> dict[str, Any]:
+    def non_default(self) -> dict[str, Any]:
         """The values that are not the defaults."""
         return self.model_dump(exclude_defaults=True)

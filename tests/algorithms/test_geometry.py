@@ -62,7 +62,7 @@ def test_regions_with_overlaps_crossings_and_holes():
     square = np.array([(0, 0), (0, 10), (10, 10), (10, 0)])
     regions = cw.Regions.of([square, square + (0, 5), square[[0, 1, 3, 2]] + 20], [square / 5 + 4])
     assert regions.include.area == 150 + 50
-    assert regions.holds(np.array([(1, 14), (14, 1), (5, 5), (21, 25), (25, 21)])).tolist() == [
+    assert regions.contains(np.array([(1, 14), (14, 1), (5, 5), (21, 25), (25, 21)])).tolist() == [
         True,
         False,
         False,
@@ -80,8 +80,8 @@ def test_the_hotspot_holds_a_planted_cluster_and_its_full_area(width):
     spot = find_hotspot(
         np.vstack([cluster, rng.uniform(0, (300, width), (12, 2))]), base, np.ones(len(base)), 2000, 25.2
     )
-    assert spot.holds(cluster).all()
-    assert spot.holds(base).sum() == pytest.approx(2000, rel=0.01)
+    assert spot.contains(cluster).all()
+    assert spot.contains(base).sum() == pytest.approx(2000, rel=0.01)
 
 
 def test_workers_keep_order_and_stop_when_cancelled():

@@ -88,7 +88,7 @@ def test_near_black_staining_raises_the_cut_off_but_not_for_receptors_or_a_speck
     black = np.full(50, 1.9)
     assert grading.cut_offs(black, KI67)[0] == 0.48
     assert grading.cut_offs(black, ER) == grading.cut_offs(black[:3], KI67) == (0.16, 0.4, 0.6)
-    assert grading.cut_offs(black, KI67.but(weak=0.2)) == (0.2, 0.4, 0.6)
+    assert grading.cut_offs(black, KI67.updated(weak=0.2)) == (0.2, 0.4, 0.6)
     with pytest.raises(cw.CellwordsError, match="must rise"):
         IhcSettings(weak=0.5, moderate=0.3)
 

@@ -36,7 +36,7 @@ def test_nothing_past_the_reach_has_any_bearing():
     for point in rng.uniform(0, 1600, (20, 1, 2)):
         near = look_alikes[np.hypot(*(look_alikes - point).T) < context.REACH_UM]
         assert context.evidence(point, near, solid(1600)) == context.evidence(point, look_alikes, solid(1600))
-        assert cw.Regions.near(point, context.REACH_UM).holds(near).all()
+        assert cw.Regions.near(point, context.REACH_UM).contains(near).all()
 
 
 def test_a_cell_that_the_edge_cuts_in_half_is_doubted():

@@ -134,7 +134,7 @@ def test_only_nuclei_in_the_regions_count(ihc, nuclei):
     )
     regions = cw.Regions.of([left, left / 2], [hole])
     result = cw.score_ihc(ihc.image, 0.5, regions=regions)
-    np.testing.assert_array_equal(result.points, nuclei.points[regions.holds(nuclei.points)])
+    np.testing.assert_array_equal(result.points, nuclei.points[regions.contains(nuclei.points)])
     assert result.tissue.area == pytest.approx(nuclei.tissue.area * (300 * 448 - 100**2) / (640 * 448), rel=0.12)
     with pytest.raises(cw.CellwordsError, match="outside the image"):
         cw.score_ihc(ihc.image, 0.5, regions=cw.Regions.of([hole + 5000]))

@@ -95,7 +95,7 @@ class Result(ABC, Generic[S]):
         rows = np.full(len(self.decisions), -1)
         if len(rows):
             rows = self.decisions.match(self.found.tree, self.SAME_CELL_UM / self.source.pixel_size)
-            added = (rows < 0) & self.tissue.regions.holds(self.decisions.points)
+            added = (rows < 0) & self.tissue.regions.contains(self.decisions.points)
             rows[added] = len(self.found) + np.arange(added.sum())
         return rows
 
@@ -166,7 +166,7 @@ class Result(ABC, Generic[S]):
 
     def with_settings(self, **changes: Any) -> Self:
         """The same finds under other settings, such as a threshold. Nothing is recomputed from pixels."""
-        return replace(self, settings=self.settings.but(**changes), signed_off=False)
+        return replace(self, settings=self.settings.updated(**changes), signed_off=False)
 
     def decide(self, points: Any, label: str) -> Self:
         """Give a class to the cells at (row, column) points. Where there is none, a cell is added."""

@@ -62,7 +62,7 @@ class Survey:
         """Full-resolution positions of a tile's points, and which of them are this tile's to report."""
         on_grid = centres + window.grown(margin).origin
         points = self.grid.to_source(on_grid)
-        return points, window.holds(np.floor(on_grid + 0.5)) & self.tissue.holds(points)
+        return points, window.contains(np.floor(on_grid + 0.5)) & self.tissue.contains(points)
 
 
 def survey(

@@ -40,7 +40,7 @@ class Normalizer:
     """
 
     def __init__(self, method: str = "ihc", **settings: Any) -> None:
-        self.settings = ColourSettings(**settings).but(method=method)
+        self.settings = ColourSettings(**settings).updated(method=method)
         self.target: Target | None = None
 
     def fit(self, target: Any = None) -> Self:

@@ -117,7 +117,7 @@ def _detect(
     slide = open_slide(image.path, pixel_size)
     marks, areas = cells_and_areas(image.marks, slide)
     regions = Regions.of(areas)
-    truth = marks.points[np.array([is_counted(label) for label in marks.labels], bool) & regions.holds(marks.points)]
+    truth = marks.points[np.array([is_counted(label) for label in marks.labels], bool) & regions.contains(marks.points)]
     return slide, truth, detect_mitoses(slide, model=model, regions=regions, threshold=threshold, progress=progress)
 
 

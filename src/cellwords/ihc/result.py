@@ -102,7 +102,7 @@ class IhcResult(Result[IhcSettings]):
             image = np.zeros(window.shape, np.int32)
             if step * self.source.pixel_size > _DRAWN_TO_UM:
                 return image
-            rows = np.flatnonzero(Window(*(edge * step for edge in window)).grown(reach).holds(self.cells.points))  # type: ignore[arg-type]
+            rows = np.flatnonzero(Window(*(edge * step for edge in window)).grown(reach).contains(self.cells.points))  # type: ignore[arg-type]
             rows = rows[self.cells.classes[rows] > 0]
             corners = np.rint(((self.outlines(rows) + 0.5) / step - 0.5 - window.origin) * 4).astype(np.int32)
             for polygon, value in zip(

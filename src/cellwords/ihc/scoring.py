@@ -47,7 +47,7 @@ def score_ihc(
     6
     """
     checked, model, pool = (
-        IhcSettings().but(marker=marker, **settings),
+        IhcSettings().updated(marker=marker, **settings),
         NucleusModel.of(model),
         Workers(workers, scheduler),
     )

@@ -74,7 +74,7 @@ class Describer(ABC):
         """A tile's screened candidates in the wanted regions, if any; and where all of its look-alikes are."""
         image, centres, points = self.candidates(survey, fit, window)
         scores = self.screen(image, centres)
-        kept = (scores >= self.screen_from) & (wanted is not None and wanted.holds(points))
+        kept = (scores >= self.screen_from) & (wanted is not None and wanted.contains(points))
         return self._finds(image, centres[kept], points[kept], scores[kept]), points[scores >= LOOK_ALIKE_FROM]
 
     def at(self, survey: Survey, fit: Fit, points: Array) -> TileFinds:

@@ -78,7 +78,7 @@ def detect_mitoses(
         found = scan.everywhere(progress)
     else:
         points = np.asarray(candidates, float).reshape(-1, 2)
-        found = scan.at(points[scan.survey.tissue.regions.holds(points)], progress)[0]
+        found = scan.at(points[scan.survey.tissue.regions.contains(points)], progress)[0]
     source = Source.of(scan.survey.slide)
     columns = found.columns | score_columns(model, found.points, found.vectors["features"], source.pixel_size)
     return MitosisResult(

@@ -95,7 +95,7 @@ def _from_image(marked: MarkedImage, describer: Describer, progress: Progress) -
     # A mark takes its candidate's features, since those are what detection will see.
     marked_rows, rows = pair_points(marks.points, found.points, MitosisResult.SAME_CELL_UM / slide.known_pixel_size)
     features[marked_rows], screen[marked_rows] = found.vectors["features"][rows], found.columns["screen"][rows]
-    proposed = np.isin(np.arange(len(marks)), marked_rows) | ~complete.holds(marks.points)
+    proposed = np.isin(np.arange(len(marks)), marked_rows) | ~complete.contains(marks.points)
     unmarked = KDTree(marks.points).query(found.points)[0] > ONE_MITOSIS_UM / slide.known_pixel_size
     return Examples(
         np.concatenate([features, found.vectors["features"][unmarked]]),

@@ -125,7 +125,7 @@ class Learner:
         start = {c: atoms for c, atoms in own.items() if asked[c] in (None, len(atoms))}
         sizes = [n or int(np.clip(count // 3, 1, _NEW_CLASS_ATOMS)) for n, count in zip(asked, counts, strict=True)]
         classifier.set_params(n_atoms=sizes, max_iter=8, validation_fraction=0.3 if any(asked) else 0)
-        if "sparseness" not in settings.unusual():
+        if "sparseness" not in settings.non_default():
             classifier.set_params(lam=base.history["lam"], gamma=base.words.gamma)
         return classifier, start
 

@@ -46,7 +46,7 @@ class NetworkFeatures(Describer):
         for window in survey.sample_windows():
             tile, inside = survey.read(window, self.MARGIN)
             centres, contrast = blobs.find_blobs(self.standardise(tile, fit), inside, blobs.FAINTEST)
-            contrasts.append(contrast[window.holds(centres + window.grown(self.MARGIN).origin)])
+            contrasts.append(contrast[window.contains(centres + window.grown(self.MARGIN).origin)])
             area += np.prod(window.shape) * (self.SPACING / 1000) ** 2
         strongest, allowed = np.sort(np.concatenate(contrasts))[::-1], int(max(area, _LEAST_AREA) * blobs.BLOBS_PER_MM2)
         return fit | ({"floor": strongest[allowed, None]} if len(strongest) > allowed else {})

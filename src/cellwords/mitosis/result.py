@@ -108,7 +108,7 @@ class MitosisResult(Result[MitosisSettings]):
 
     def _figures(self) -> dict[str, Any]:
         spot, area, settings = self.hotspot, self.tissue.area, self.settings
-        waiting = int(np.count_nonzero(spot.holds(self.points) & ~self.cells.decided[self.listed])) if spot else 0
+        waiting = int(np.count_nonzero(spot.contains(self.points) & ~self.cells.decided[self.listed])) if spot else 0
         reviewed = waiting == 0 and (self.signed_off or bool(self.cells.decided.any()))
         notes = [self.stain_warning] if self.stain_warning else []
         if spot is None:

@@ -114,12 +114,12 @@ def choose_red_threshold(images: Sequence[MarkedImage], progress: Progress = sil
         for corner in np.unique(truth // _FROC_SIDE * _FROC_SIDE, axis=0)[:_FROC_WINDOWS].tolist():
             window = Window(0, 0, _FROC_SIDE, _FROC_SIDE).moved(*corner)
             tile, inside = scan.survey.read(window, describer.MARGIN)
-            red, wanted = blurred_red(describer.standardise(tile, scan.fit), inside), truth[window.holds(truth)]
+            red, wanted = blurred_red(describer.standardise(tile, scan.fit), inside), truth[window.contains(truth)]
             labelled += len(wanted)
             for n, threshold in enumerate(_RED_THRESHOLDS):
                 found = dark_regions(red, threshold) + window.grown(describer.MARGIN).origin
                 hits[n] += len(pair_points(wanted, found, MitosisResult.SAME_CELL_UM / describer.SPACING)[0])
-                candidates[n] += window.holds(found).sum()
+                candidates[n] += window.contains(found).sum()
     if not labelled:
         raise CellwordsError("Too few labels to learn from: no mitosis is marked.")
     shortfall = np.maximum(hits.max() - 0.02 * labelled - hits, 0)

@@ -92,7 +92,7 @@ def compare_normalizers(
         field = LazyLevel(
             (*np.maximum(window.shape, 0).tolist(), 3), lambda part: slide.levels[0][part.moved(*window.origin).slices]
         )
-        inside = None if marks is None else marks.select(window.holds(marks.points + 0.5))
+        inside = None if marks is None else marks.select(window.contains(marks.points + 0.5))
         shifted = None if inside is None else inside.of_points(inside.points - window.origin, inside.labels)
         if search:
             return colours.search_settings(field, make_target(), shifted, progress=progress), {}

@@ -120,7 +120,7 @@ class ReviewView:
         if self._follow_camera is None:
             self._follow_camera = qdebounced(self._draw_points, timeout=120)
             self.viewer.scene.camera.events.connect(self._camera_moved)
-        rows = rows[visible_window(self.viewer, self.image).grown(100).holds(self.review.result.cells.points)[rows]]
+        rows = rows[visible_window(self.viewer, self.image).grown(100).contains(self.review.result.cells.points)[rows]]
         return rows[:: len(rows) // MOST_DRAWN + 1]
 
     def _camera_moved(self, event: Any) -> None:

@@ -59,7 +59,7 @@ def marked_view(slide: Slide, result: Result[Any], window: Window | None = None,
         return np.rint((np.asarray(points) + 0.5) / step - 0.5 - shown.origin)[..., ::-1].astype(np.int32)
 
     rows = result.listed[:: len(result.listed) // (20 * _MOST_DOTS) + 1]
-    rows = rows[window.holds(result.cells.points[rows])]
+    rows = rows[window.contains(result.cells.points[rows])]
     rows = rows[:: len(rows) // _MOST_DOTS + 1]
     per_um, ringed = 1 / (step * result.source.pixel_size), isinstance(result, MitosisResult)
     radius, thickness = (max(round(9 * per_um), 4), 2) if ringed else (round(1.2 * per_um), -1)

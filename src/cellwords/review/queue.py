@@ -34,7 +34,7 @@ def review_queue(result: Result[Any], *, by_doubt: bool = False, hotspot_only: b
     """Rows of `cells`, strongest first or nearest to the cut-off first."""
     rows = worth_a_look(result)
     if hotspot_only and result.hotspot:
-        rows = rows[result.hotspot.holds(result.cells.points[rows])]
+        rows = rows[result.hotspot.contains(result.cells.points[rows])]
     values, cut_off = strengths(result, rows)
     keys = np.nan_to_num(np.abs(values - cut_off) if by_doubt else -values, nan=-9)
     first = np.sort(np.argpartition(keys, most)[:most]) if len(rows) > most else np.arange(len(rows))

@@ -15,7 +15,7 @@ def as_script(result: Result[Any], model_path: str | None = None, image: str = "
     source, regions = result.source, result.tissue.regions.to_record()
     options = {
         "pixel_size": source.pixel_size,
-        **result.settings.unusual(),
+        **result.settings.non_default(),
         **({"model": model_path} if model_path else {}),
     }
     arguments = [repr(source.path) if source.path else image, *(f"{name}={value!r}" for name, value in options.items())]

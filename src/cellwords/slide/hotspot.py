@@ -19,7 +19,7 @@ class Hotspot:
     count: int
     amount: float
 
-    def holds(self, points: Array) -> Array:
+    def contains(self, points: Array) -> Array:
         return _squared_distance(points, self.centre) <= self.radius**2
 
 

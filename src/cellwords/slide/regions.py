@@ -33,7 +33,7 @@ class Regions:
         include, exclude = self.include, self.exclude
         return Regions(include and include.buffer(distance), exclude and exclude.buffer(-distance))
 
-    def holds(self, points: Array) -> Array:
+    def contains(self, points: Array) -> Array:
         """Which (row, column) points count."""
         inside = np.ones(len(points), bool)
         for area, wanted in ((self.include, True), (self.exclude, False)):

@@ -41,9 +41,9 @@ class Tissue:
         """Full-resolution pixels along a cell."""
         return CELL_UM / self.pixel_size
 
-    def holds(self, points: Array) -> Array:
+    def contains(self, points: Array) -> Array:
         """Which (row, column) points lie on or near tissue, and in the regions."""
-        return (self.at(points) != OUTSIDE) & self.regions.holds(points)
+        return (self.at(points) != OUTSIDE) & self.regions.contains(points)
 
     def at(self, points: Array) -> Array:
         return self.cells[self.cell_of(points)]
@@ -62,7 +62,7 @@ class Tissue:
         where = np.nonzero(self.cells)
         centres = (np.column_stack(where) + 0.5) * self.step - 0.5
         cells = np.zeros_like(self.cells)
-        cells[where] = np.where(regions.holds(centres), self.cells[where], generous.holds(centres) * NEAR)
+        cells[where] = np.where(regions.contains(centres), self.cells[where], generous.contains(centres) * NEAR)
         return Tissue(cells, self.pixel_size, self.shape, regions)
 
     def windows(self, shape: tuple[int, int], spacing: float, side: int) -> list[Window]:

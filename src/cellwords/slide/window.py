@@ -39,7 +39,7 @@ class Window(NamedTuple):
     def moved(self, down: int, across: int) -> "Window":
         return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
 
-    def holds(self, points: Array) -> Array:
+    def contains(self, points: Array) -> Array:
         """Which (row, column) points lie inside."""
         rows, columns = points.T
         return (rows >= self.top) & (rows < self.bottom) & (columns >= self.left) & (columns < self.right)

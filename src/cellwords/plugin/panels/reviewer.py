@@ -125,7 +125,7 @@ class Reviewer(QObject):
     def _decide_area(self, area: Shapes, label: str | None) -> None:
         assert self.view
         result = self.view.review.result
-        rows = result.listed[layers.regions_of(area, None, self.view.image).holds(result.points)]
+        rows = result.listed[layers.regions_of(area, None, self.view.image).contains(result.points)]
         if label is None:
             self._runner.say("Choose a class for the area.", error=True)
             return
@@ -169,7 +169,7 @@ class Reviewer(QObject):
     def _cell_near(self, point: Array, radius: float, rows: Array | None = None) -> int | None:
         assert self.view
         points = self.view.review.result.cells.points
-        near = Window(0, 0, 0, 0).moved(*point).grown(radius).holds(points)  # type: ignore[arg-type]
+        near = Window(0, 0, 0, 0).moved(*point).grown(radius).contains(points)  # type: ignore[arg-type]
         rows = np.flatnonzero(near) if rows is None else rows[near[rows]]
         return int(rows[np.hypot(*(points[rows] - point).T).argmin()]) if len(rows) else None
 
@@ -189,8 +189,8 @@ class Reviewer(QObject):
                 radius = _CLICK_UM[self.view.is_mitosis] / result.source.pixel_size
                 self.go_to(self._cell_near(point, radius, worth_a_look(result)), centre=False)
             elif (
-                Window.of(result.source.shape).holds(point[None] + 0.5)[0]
-                and result.tissue.regions.holds(point[None])[0]
+                Window.of(result.source.shape).contains(point[None] + 0.5)[0]
+                and result.tissue.regions.contains(point[None])[0]
             ):
                 self.view.review.decide(point, self.classes[0] if self.view.is_mitosis else "negative")
                 self.view.point_at(self.view.review.result.decisions.points[-1], centre=False)
