@@ -65,7 +65,8 @@ def read_vendor_slide(path: Path) -> Opened:
 def read_tiff(path: Path) -> Opened:
     """Plain, pyramidal and OME-TIFF."""
     import tifffile
-    import zarr
+
+    from cellwords.slide.tiff_tiles import tiff_levels
 
     with tifffile.TiffFile(path) as file:
         if file.is_svs or file.is_ndpi or file.is_philips or file.is_scn or file.is_bif:
@@ -81,8 +82,7 @@ def read_tiff(path: Path) -> Opened:
             raise CellwordsError("The file is cut short.")
         if len(series.levels) == 1 and series.size < 3 * 4096**2:
             return rgb_levels([series.asarray()]), _tiff_pixel(file, index)
-        stores = [tifffile.imread(path, series=index, level=n, aszarr=True) for n in range(len(series.levels))]
-        return rgb_levels([zarr.open_array(store, mode="r") for store in stores]), _tiff_pixel(file, index)
+        return tiff_levels(path, series), _tiff_pixel(file, index)
 
 
 def _tiff_pixel(file: Any, index: int) -> tuple[float, float] | None:

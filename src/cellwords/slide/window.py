@@ -39,6 +39,15 @@ class Window(NamedTuple):
     def moved(self, down: int, across: int) -> "Window":
         return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
 
+    def overlap(self, other: "Window") -> "Window":
+        """The part that two overlapping windows share."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Window(top, left, min(self.bottom, other.bottom), min(self.right, other.right))
+
+    def inside(self, outer: "Window") -> "Window":
+        """This window, counted from the corner of another."""
+        return self.moved(-outer.top, -outer.left)
+
     def contains(self, points: Array) -> Array:
         """Which (row, column) points lie inside."""
         rows, columns = points.T
