@@ -1,129 +1,170 @@
-"""Where a slide has tissue, from an overview of it."""
+"""Where a slide has tissue, and which of it can be trusted."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 import shapely
 
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
-from cellwords.progress import Progress
-from cellwords.slide.base import Slide
+from cellwords.slide.quality import Cause, Flaw
 from cellwords.slide.regions import Regions
 from cellwords.slide.window import Window, tiles
-from cellwords.slide.workers import Workers
-from cellwords.stain.artefacts import is_ink, padding_mask
-from cellwords.stain.density import estimate_white, optical_density, spread_sample
 
-CELL_UM = 16.0
-PADDING_UM = 56.0  # a black run this long is not a clump of nuclei
-OUTSIDE, NEAR, TISSUE = 0, 1, 2
+CELL_UM = 16.0  # the side of one square of the map
 
-_SAMPLES = 4  # overview pixels along a cell
-_FAINTEST = 0.03
-_WINDOWS = 24
+# What a square is to an analysis. The numbers are stored in results.
+OUTSIDE = 0  # glass, or outside the regions
+NEAR = 1  # searched, but not counted as area
+TISSUE = 2  # searched, and counted as area
+LEFT_OUT = 3  # tissue that the quality map marks
+
+MOST_LEFT_OUT = 1 / 3  # with more of the tissue left out, the rest cannot stand for it
+_CAUSES = {Flaw.BLUR: Cause.OUT_OF_FOCUS, Flaw.FADING: Cause.FADED, Flaw.CLIPPING: Cause.OVEREXPOSED}
+_SAMPLE_WINDOWS = 24
 
 
 @dataclass(frozen=True)
 class Tissue:
-    """A map in square cells. Work runs on cells that are TISSUE or NEAR it; only the former are area."""
+    """A map of a slide in squares of `CELL_UM`.
+
+    Attributes
+    ----------
+    cells
+        For each square, OUTSIDE, NEAR, TISSUE or LEFT_OUT.
+    pixel_size, shape
+        Those of the slide at full resolution.
+    regions
+        The regions to which `cells` is cut.
+    flaws
+        The quality map: a `Flaw` for each square of the whole slide.
+    slide_causes
+        Reasons to withhold the scores of any region, such as a wrong stain.
+    """
 
     cells: Array
     pixel_size: float
     shape: tuple[int, int]
     regions: Regions
+    flaws: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
+    slide_causes: tuple[Cause, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.flaws.size:
+            object.__setattr__(self, "flaws", np.zeros(self.cells.shape, np.uint8))
 
     @property
     def step(self) -> float:
-        """Full-resolution pixels along a cell."""
+        """Full-resolution pixels along a square."""
         return CELL_UM / self.pixel_size
 
     def contains(self, points: Array) -> Array:
-        """Which (row, column) points lie on or near tissue, and in the regions."""
-        return (self.at(points) != OUTSIDE) & self.regions.contains(points)
+        """Which (row, column) points lie on or near sound tissue, and in the regions."""
+        return is_searched(self.at(points)) & self.regions.contains(points)
 
     def at(self, points: Array) -> Array:
+        """The value in `cells` under each (row, column) point."""
         return self.cells[self.cell_of(points)]
 
     def cell_of(self, points: Array) -> tuple[Array, Array]:
-        rows, columns = np.clip((points + 0.5) // self.step, 0, np.array(self.cells.shape) - 1).astype(int).T
+        """The row and the column of the square under each point."""
+        last = np.array(self.cells.shape) - 1
+        rows, columns = np.clip((points + 0.5) // self.step, 0, last).astype(int).T
         return rows, columns
 
-    def within(self, regions: Regions) -> "Tissue":
-        """A cell stays area if its centre is in the regions, and stays work if any part of it may be."""
-        if regions == Regions():
-            return self
-        if regions.include is not None and not regions.include.intersects(shapely.box(0, 0, *self.shape[::-1])):
-            raise CellwordsError("The regions lie outside the image. Are they in its full-resolution pixels, as x, y?")
-        generous = regions.grown(self.step)
-        where = np.nonzero(self.cells)
-        centres = (np.column_stack(where) + 0.5) * self.step - 0.5
+    def within(self, regions: Regions, *, may_be_empty: bool = False) -> "Tissue":
+        """The part in some regions. Unless it `may_be_empty`, regions that hold no tissue are an error.
+
+        A square stays area if its centre is in the regions, and is still searched if any part of it may be.
+        """
+        if regions.include is None and regions.exclude is None:
+            return replace(self, regions=regions)
+        squares = np.nonzero(self.cells)
+        values = self.cells[squares]
+        centres = (np.column_stack(squares) + 0.5) * self.step - 0.5
+        inside = regions.contains(centres)
+        on_edge = ~inside & is_searched(values)
+        on_edge[on_edge] = regions.grown(self.step).contains(centres[on_edge])
+        if not may_be_empty and not (values[inside] >= TISSUE).any():
+            self._refuse_unless_on_tissue(regions)
         cells = np.zeros_like(self.cells)
-        cells[where] = np.where(regions.contains(centres), self.cells[where], generous.contains(centres) * NEAR)
-        return Tissue(cells, self.pixel_size, self.shape, regions)
+        cells[squares] = np.where(inside, values, np.where(on_edge, NEAR, OUTSIDE))
+        return replace(self, cells=cells, regions=regions)
+
+    def _refuse_unless_on_tissue(self, regions: Regions) -> None:
+        """Regions that hold the centre of no square of tissue may still lie on one, if they are very small."""
+        hint = "Are they this image's, in its full-resolution pixels, as x, y?"
+        if regions.include is None:
+            if (self.cells >= TISSUE).any():
+                raise CellwordsError(f"The excluded regions leave no tissue. {hint}")
+            return
+        if not regions.include.intersects(shapely.box(0, 0, *self.shape[::-1])):
+            raise CellwordsError(f"The regions lie outside the image. {hint}")
+        inner_points = shapely.get_coordinates(shapely.point_on_surface(shapely.get_parts(regions.include)))[:, ::-1]
+        if not ((self.at(inner_points) >= TISSUE) & regions.contains(inner_points)).any():
+            raise CellwordsError(f"The regions hold no tissue. {hint}")
 
     def windows(self, shape: tuple[int, int], spacing: float, side: int) -> list[Window]:
         """The tiles, of a grid with `spacing` µm pixels, that have work in them."""
-        scale = spacing / CELL_UM
+        searched = is_searched(self.cells)
 
-        def busy(window: Window) -> bool:
-            top, left, bottom, right = (int(edge * scale) for edge in window)
-            return bool(self.cells[top : bottom + 1, left : right + 1].any())
+        def has_work(window: Window) -> bool:
+            top, left, bottom, right = (int(edge * (spacing / CELL_UM)) for edge in window)
+            return bool(searched[top : bottom + 1, left : right + 1].any())
 
-        return [window for window in tiles(shape, side) if busy(window)]
+        return [window for window in tiles(shape, side) if has_work(window)]
 
     def sample_windows(self, shape: tuple[int, int], spacing: float, side: int = 384) -> list[Window]:
         """Tiles spread over the tissue for a fit; all of a field."""
-        if math.prod(shape) <= _WINDOWS * side * side:
+        if shape[0] * shape[1] <= _SAMPLE_WINDOWS * side * side:
             return [Window.of(shape)]
         windows = self.windows(shape, spacing, side)
-        return [windows[n] for n in np.random.default_rng(0).permutation(len(windows))[:_WINDOWS]]
+        return [windows[n] for n in np.random.default_rng(0).permutation(len(windows))[:_SAMPLE_WINDOWS]]
 
     @cached_property
     def patches(self) -> tuple[Array, Array]:
-        """The (row, column) centre and the area in mm² of each tissue cell, cut at the image's edge."""
+        """The (row, column) centre and the area in mm² of each square of sound tissue, cut at the image's edge."""
         corners = np.argwhere(self.cells == TISSUE).astype(np.float32) * np.float32(self.step)
         sides = np.minimum(np.array(self.shape, np.float32) - corners, np.float32(self.step))
         return corners + sides / 2 - 0.5, sides.prod(axis=1) * np.float32((self.pixel_size / 1000) ** 2)
 
     @property
     def area(self) -> float:
-        """In mm²."""
+        """Of sound tissue, in mm²."""
         return float(self.patches[1].sum(dtype=float))
 
+    @cached_property
+    def left_out(self) -> dict[Flaw, float]:
+        """The share of the tissue in the regions that each flaw takes, largest first."""
+        counts = np.bincount(self.flaws[self.cells == LEFT_OUT])
+        total = np.count_nonzero(self.cells >= TISSUE)
+        return {Flaw(code): float(counts[code] / total) for code in np.argsort(-counts, kind="stable") if counts[code]}
 
-def find_tissue(slide: Slide, stains: str, workers: Workers, progress: Progress) -> tuple[Tissue, Array]:
-    """The tissue, and a sample of the overview's pixels, glass included."""
-    step = CELL_UM / slide.known_pixel_size
-    overview = slide.reduced(step / _SAMPLES)
-    shape = tuple(math.ceil(side / step) for side in slide.shape)
-    pixels = np.empty((shape[0] * _SAMPLES, shape[1] * _SAMPLES, 3), np.uint8)
-    windows = tiles(pixels.shape, 256)
-    for window, block in zip(windows, workers.map(overview.read, windows, "Finding tissue", progress), strict=True):
-        pixels[window.slices] = block
-    sample = spread_sample(pixels, 30_000).copy()
-    white = estimate_white(sample)
-    shares = np.empty((*shape, 2), np.float32)
-    for window in tiles(shape, 128):
-        shares[window.slices] = _shares(pixels[Window(*(edge * _SAMPLES for edge in window)).slices], white, stains)
-    stained, foreign = shares[..., 0], shares[..., 1]
-    square = np.ones((3, 3), np.uint8)
-    solid = cv2.morphologyEx((stained >= 0.25).astype(np.uint8), cv2.MORPH_CLOSE, square) & (foreign <= 0.5)
-    near = cv2.dilate((stained > 0).astype(np.uint8), square) & (foreign < 1)
-    cells = np.where(solid, np.uint8(TISSUE), near)
-    return Tissue(cells, slide.known_pixel_size, slide.shape, Regions()), sample
+    @property
+    def left_out_share(self) -> float:
+        """The share of the tissue in the regions that the quality map marks."""
+        return float(sum(self.left_out.values()))
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        """Every reason to withhold the scores of these regions. There are none for a sound slide."""
+        if self.left_out_share <= MOST_LEFT_OUT:
+            return self.slide_causes
+        commonest = next(iter(self.left_out))
+        return (*self.slide_causes, _CAUSES.get(commonest, Cause.TOO_LITTLE_LEFT))
+
+    def with_causes(self, *causes: Cause) -> "Tissue":
+        """This map with further reasons to withhold the slide's scores."""
+        return replace(self, slide_causes=tuple(dict.fromkeys([*self.slide_causes, *causes])))
+
+    def verdict(self, score_anyway: bool = False) -> str:
+        """The text of a summary's `quality` column."""
+        if not self.causes:
+            return "ok"
+        return ("overruled: " if score_anyway else "") + "; ".join(self.causes)
 
 
-def _shares(block: Array, white: Array, stains: str) -> Array:
-    """The share of each cell that is stained, and that is ink or padding."""
-    density = optical_density(block, white)
-    foreign = is_ink(density, stains)
-    padding = padding_mask(np.ascontiguousarray(block), round(PADDING_UM / CELL_UM * _SAMPLES), rim=1)
-    if padding is not None:
-        foreign |= padding
-    stained = (np.maximum(density[..., 0], density[..., 1]) > _FAINTEST) & ~foreign
-    both = np.stack([stained, foreign], axis=-1).astype(np.float32)
-    return cv2.resize(both, None, fx=1 / _SAMPLES, fy=1 / _SAMPLES, interpolation=cv2.INTER_AREA)
+def is_searched(cells: Array) -> Array:
+    """Which of these values of `Tissue.cells` an analysis looks at."""
+    return (cells == NEAR) | (cells == TISSUE)

@@ -1,0 +1,100 @@
+"""What is measured in each square of a slide. The rules in `marks` and `imaging` read nothing else."""
+
+from dataclasses import dataclass, fields
+
+import cv2
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.progress import Progress
+from cellwords.quality.reading import SIDE, SquareReader
+from cellwords.slide.base import Slide
+from cellwords.slide.window import Window, tiles
+from cellwords.slide.workers import Workers
+from cellwords.stain.density import density_table
+
+_BLOCK = 32  # squares along the block that one job reads
+_MOST_SAMPLES = 4_000_000  # colours kept from one slide
+_GREY_DENSITY = np.minimum(density_table()[:, 0], 1.2)  # capped, since the logarithm magnifies noise near black
+_DETAIL_UM, _NUCLEUS_UM = 0.8, 2.5  # Gaussian widths that part fine detail from nuclei, and nuclei from their ground
+_CLIPPED = (253, 253, 253), (255, 255, 255)
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Arrays with a value for each square.
+
+    Attributes
+    ----------
+    mean, lightest, darkest
+        8-bit colours: the square's mean, and each channel's extremes over spots of 2 µm.
+    detail, contrast
+        The root mean square of grey density in structures under 2 µm, and in those the size of nuclei.
+    clipped
+        The share of pixels that are pure white.
+    colours
+        Some of the square's own pixels, on an axis before the channels.
+    """
+
+    mean: Array
+    lightest: Array
+    darkest: Array
+    detail: Array
+    contrast: Array
+    clipped: Array
+    colours: Array
+
+    @classmethod
+    def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> "Measures":
+        mean, lightest, darkest = np.full((3, *shape, 3), np.rint(white), np.uint8)
+        detail, contrast, clipped = np.zeros((3, *shape), np.float32)
+        return cls(mean, lightest, darkest, detail, contrast, clipped, np.zeros((*shape, samples**2, 3), np.uint8))
+
+    def paste(self, squares: Window, block: "Measures") -> None:
+        for field in fields(self):
+            getattr(self, field.name)[squares.slices] = getattr(block, field.name)
+
+
+def measure_slide(slide: Slide, wanted: Array, white: Array, workers: Workers, progress: Progress) -> Measures:
+    """Measure the `wanted` squares. The others may be left as glass of the colour `white`."""
+    samples = int(np.clip(np.sqrt(_MOST_SAMPLES / wanted.size), 1, SIDE))
+    reader = SquareReader(slide)
+
+    def measure(squares: Window) -> Measures:
+        return measure_block(*reader.read(squares, samples))
+
+    blocks = [_trimmed(block, wanted) for block in tiles(wanted.shape, _BLOCK) if wanted[block.slices].any()]
+    measures = Measures.of_glass(wanted.shape, white, samples)
+    for squares, block in zip(blocks, workers.map(measure, blocks, "Checking quality", progress), strict=True):
+        measures.paste(squares, block)
+    return measures
+
+
+def _trimmed(block: Window, wanted: Array) -> Window:
+    left, top, width, height = cv2.boundingRect(wanted[block.slices].astype(np.uint8))
+    return Window(top, left, top + height, left + width).moved(*block.origin)
+
+
+def measure_block(image: Array, sample: Array) -> Measures:
+    """The measures of an image at 1 µm per pixel that holds whole squares, given a lattice of its pixels."""
+    rows, columns = image.shape[0] // SIDE, image.shape[1] // SIDE
+    spots = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    density = cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _GREY_DENSITY)
+    smooth = cv2.GaussianBlur(density, (5, 5), _DETAIL_UM)
+    ground = cv2.GaussianBlur(density, (13, 13), _NUCLEUS_UM)
+    side = SIDE // 2
+    square = np.ones((side, side), np.uint8)
+    samples = len(sample) // rows
+    return Measures(
+        mean=_means(spots, side),
+        lightest=cv2.dilate(spots, square, anchor=(0, 0))[::side, ::side],
+        darkest=cv2.erode(spots, square, anchor=(0, 0))[::side, ::side],
+        detail=np.sqrt(_means((density - smooth) ** 2, SIDE)),
+        contrast=np.sqrt(_means((smooth - ground) ** 2, SIDE)),
+        clipped=_means(cv2.inRange(image, *_CLIPPED), SIDE) / np.float32(255),
+        colours=sample.reshape(rows, samples, columns, samples, 3).swapaxes(1, 2).reshape(rows, columns, -1, 3),
+    )
+
+
+def _means(image: Array, side: int) -> Array:
+    return cv2.resize(image, (image.shape[1] // side, image.shape[0] // side), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,67 @@
+"""The separate pieces of tissue on a slide. Each has its own colour fit, so that none depends on another."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from cellwords.arrays import Array
+from cellwords.slide.tissue import CELL_UM
+from cellwords.slide.window import Window
+from cellwords.stain.density import estimate_white
+
+SMALLEST_PIECE = 80  # squares, or 0.02 mm²: a crumb has too few colours for a fit of its own
+_PIXELS = 30_000
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """`labels` gives every square of the slide the number of its nearest piece, from 0. There is at least one."""
+
+    labels: Array
+    samples: tuple[Array, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.samples)
+
+    def pixels(self, piece: int) -> Array:
+        """Colours, of shape (n, 3), from a piece's sound tissue and the glass beside it."""
+        return self.samples[piece]
+
+    @cached_property
+    def whites(self) -> Array:
+        """The colour of each piece's glass, shape (count, 3)."""
+        return np.array([estimate_white(pixels) for pixels in self.samples])
+
+
+def label_pieces(tissue: Array) -> Array:
+    """Number the connected areas of a mask of squares. Crumbs and glass take the number of the nearest."""
+    _, components, stats, _ = cv2.connectedComponentsWithStats(tissue.view(np.uint8), connectivity=8)
+    is_piece = stats[:, cv2.CC_STAT_AREA] >= SMALLEST_PIECE
+    is_piece[0] = False
+    if is_piece.sum() < 2:
+        return np.zeros(tissue.shape, np.int32)
+    numbers = np.cumsum(is_piece, dtype=np.int32) - 1
+    nearest = ndimage.distance_transform_edt(~is_piece[components], return_distances=False, return_indices=True)
+    return numbers[components[tuple(nearest)]]
+
+
+def sample_pieces(labels: Array, usable: Array, colours: Array) -> Pieces:
+    """Gather each piece's colours from its `usable` squares. `colours` has shape (rows, columns, samples, 3)."""
+    samples = []
+    for piece, box in enumerate(ndimage.find_objects(labels + 1)):
+        pixels = colours[box][(labels[box] == piece) & usable[box]].reshape(-1, 3)
+        samples.append(pixels[:: len(pixels) // _PIXELS | 1].copy())  # an odd stride visits every place in a square
+    return Pieces(labels, tuple(samples))
+
+
+def values_under(squares: Array, window: Window, spacing: float) -> Array:
+    """For each pixel of a window, on a grid of `spacing` µm, the value of the square that holds it."""
+    rows, columns = (
+        np.clip((np.arange(start, stop) + 0.5) * (spacing / CELL_UM), 0, size - 1).astype(int)
+        for start, stop, size in zip(window[:2], window[2:], squares.shape, strict=True)
+    )
+    return squares[rows].take(columns, axis=1)
