@@ -50,7 +50,7 @@ def test_hotspots_are_ranked_again_after_rejections_unless_placed_by_hand(mitose
     assert (review.result.summary["hotspot_count_unreviewed"], review.result.summary["nottingham_score"]) == (9, None)
     review.move_hotspot((5000, 14_000))
     assert review.result.summary["hotspot_count_reviewed"] == 6
-    assert review.result.density().sum() * 0.064**2 == pytest.approx(15, rel=0.01)
+    assert review.result.density()[0].sum() * 0.064**2 == pytest.approx(15, rel=0.01)
 
 
 def test_a_field_smaller_than_the_hotspot_gets_a_count_and_an_area_but_no_score(mitoses):

@@ -1,1 +1,1 @@
-"""What both analyses share: the source, the result and the user's decisions."""
+"""What every analysis shares: its description, the survey of a slide, the result and the user's decisions."""

@@ -1,6 +1,6 @@
 """What a pass over a slide found, before any threshold or decision."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from scipy.spatial import KDTree
 
 from cellwords.arrays import Array
 from cellwords.formats.spool import Spool
+
+TileCallback = Callable[[Array, Array], None]
+"""Called as each tile is finished, with the (row, column) of its cells and the names of their classes."""
 
 
 class TileFinds(NamedTuple):
@@ -33,16 +36,18 @@ class Found:
     fit: dict[str, Array]
 
     @classmethod
-    def collect(cls, nothing: TileFinds, tiles: Iterable[TileFinds], fit: dict[str, Array]) -> "Found":
-        """Join the tiles' finds. `nothing`, with no rows, gives the names and types."""
-        vectors = {name: Spool(rows.shape[1], rows.dtype) for name, rows in nothing.vectors.items()}
-        columns = {name: Spool(1, values.dtype) for name, values in nothing.columns.items()}
+    def collect(cls, empty: TileFinds, tiles: Iterable[TileFinds], fit: dict[str, Array]) -> "Found":
+        """Join the tiles' finds. `empty`, which has no rows, gives the names and types."""
         points = Spool(2, np.float32)
+        columns = {name: Spool(1, values.dtype) for name, values in empty.columns.items()}
+        vectors = {name: Spool(rows.shape[1], rows.dtype) for name, rows in empty.vectors.items()}
         for tile in tiles:
             points.append(tile.points)
-            for name, spool in (vectors | columns).items():
-                spool.append((tile.vectors | tile.columns)[name])
-        return cls(points[:], {name: spool[:][:, 0] for name, spool in columns.items()}, vectors, fit)
+            for name, spool in columns.items():
+                spool.append(tile.columns[name])
+            for name, spool in vectors.items():
+                spool.append(tile.vectors[name])
+        return cls(points[:], {name: spool[:].ravel() for name, spool in columns.items()}, vectors, fit)
 
     def __len__(self) -> int:
         return len(self.points)

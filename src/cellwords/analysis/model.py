@@ -1,4 +1,4 @@
-"""What the two kinds of model share: one versioned file, an identity, and a shipped default."""
+"""What all models share: one versioned file, an identity, and a shipped default."""
 
 from abc import ABC, abstractmethod
 from functools import cache, cached_property
@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Self
 from cellwords.analysis.source import ModelIdentity
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.container import Contents, read_container, write_container
+from cellwords.formats.container import read_container, write_container
+from cellwords.formats.contents import Contents
 
 
 class StoredModel(ABC):
-    KIND: ClassVar[str]
-    SHIPPED: ClassVar[str]
+    KIND: ClassVar[str]  # the name of its stored format
+    SHIPPED: ClassVar[str]  # the default model's file in `cellwords/models`
     name: str
 
     @abstractmethod
@@ -32,10 +33,11 @@ class StoredModel(ABC):
         return ModelIdentity(self.name, self.contents().digest(), self._encoder())
 
     def save(self, path: PathLike) -> None:
+        """Store the model in one file, which `load_model` and `--model` take."""
         write_container(path, self.contents())
 
     @classmethod
-    def of(cls, model: Any) -> Self:
+    def of(cls, model: "StoredModel | PathLike | None") -> Self:
         """A model, the one in a file, or for None the shipped one."""
         if isinstance(model, cls):
             return model
@@ -48,6 +50,6 @@ class StoredModel(ABC):
 
 
 @cache
-def _shipped(kind: Any) -> Any:
-    with as_file(files("cellwords") / "models" / kind.SHIPPED) as path:
-        return kind.of(path)
+def _shipped(model_class: type[StoredModel]) -> Any:
+    with as_file(files("cellwords") / "models" / model_class.SHIPPED) as path:
+        return model_class.of(path)

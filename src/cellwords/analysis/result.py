@@ -1,129 +1,226 @@
 """A result: what the model found, the settings that read it, and the user's decisions, kept apart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 import cellwords
+from cellwords.analysis.cells import REJECTED, Cells, Labelled, place_decisions
+from cellwords.analysis.classes import CellClass, Classes
 from cellwords.analysis.decisions import Decisions
+from cellwords.analysis.description import Analysis
 from cellwords.analysis.found import Found
+from cellwords.analysis.histogram import Histogram
 from cellwords.analysis.source import ModelIdentity, Source
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.container import Contents, write_container
+from cellwords.formats.container import write_container
+from cellwords.formats.contents import Contents
 from cellwords.formats.reading import check_inside
-from cellwords.settings import Settings
 from cellwords.slide.hotspot import Hotspot
+from cellwords.slide.quality import QualitySettings
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import Tissue
 
 if TYPE_CHECKING:
     import pandas as pd
 
-S = TypeVar("S", bound=Settings)
-SPOOLED = ("vector.features", "vector.outline")
+S = TypeVar("S", bound=QualitySettings)
+Summary = dict[str, Any]
+Headlines = list[tuple[str, str]]
 
-
-class Cells(NamedTuple):
-    """The candidates, then the cells that the user added. Classes index `names`; a call of -1 is none."""
-
-    points: Array
-    names: tuple[str, ...]
-    calls: Array
-    classes: Array
-    decided: Array
-
-    def among(self, *names: str) -> Array:
-        return np.isin(self.names, names)[self.classes]
+FLAGGED_FROM = 0.5
+_SLIVER = 0.001  # of a region's area
+_FLAG_SET, _FLAG_CLEARED = "yes", "no"
+_RING_RADIUS_UM, _RING_CORNERS = 6.0, 16
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result(ABC, Generic[S]):
-    """Immutable: each change gives a new result that shares the arrays."""
+    """What an analysis gives. It is immutable: each change makes a new result that shares the arrays.
 
-    KIND: ClassVar[str]
-    TABLE: ClassVar[str]
-    SETTINGS: ClassVar[type[Any]]
-    REJECTED: ClassVar[str]
-    SAME_CELL_UM: ClassVar[float]
+    Attributes
+    ----------
+    points : ndarray of shape (n, 2)
+        The (row, column) of each listed cell, in full-resolution pixels.
+    table : pandas.DataFrame
+        A row for each listed cell.
+    summary : dict
+        The counts and scores.
+    settings : Settings
+        What turns the model's values into classes and scores.
+    found : Found
+        Every candidate, whatever its class.
+    tissue : Tissue
+        The tissue that is scored, with its regions.
+    searched : Tissue or None
+        The tissue that the model ran on, if that is more.
+    decisions, flag_decisions : Decisions
+        The classes that the user gave, and the cells whose flag they set or cleared.
+    """
+
+    analysis: ClassVar[Analysis]
+    SAME_CELL_UM: ClassVar[float]  # a decision this near a candidate is about that candidate
 
     source: Source
     model: ModelIdentity
     settings: S
     tissue: Tissue
     found: Found
-    kinds: tuple[str, ...]  # the classes that the model tells apart
-    stain_warning: str = ""
+    model_classes: tuple[str, ...]  # those that the model tells apart, in its own order
+    own_classes: tuple[CellClass, ...] = ()  # the user's or the model's, beside the analysis's
+    searched: Tissue | None = None
+    outside_regions: Array | None = None  # a mask of the candidates, which `with_regions` keeps
     decisions: Decisions = field(default_factory=Decisions)
+    flag_decisions: Decisions = field(default_factory=Decisions)
     hotspot_centre: tuple[float, float] | None = None
     signed_off: bool = False
+    made_by: str = cellwords.__version__  # the release that found the cells
+
+    # What each analysis must supply.
 
     @abstractmethod
-    def _calls(self) -> tuple[tuple[str, ...], Array]:
-        """Class names, `REJECTED` first, and the model's class for each candidate."""
+    def _calls(self) -> Array:
+        """The model's class for each candidate, as a code of `classes`."""
 
     @abstractmethod
+    def _figures(self) -> Summary:
+        """The analysis's own part of the summary, with its `notes`."""
+
+    @abstractmethod
+    def headlines(self) -> Headlines:
+        """The figures that matter, as pairs of a name and a text."""
+
+    # What an analysis may supply.
+
     def _settled(self, cells: Cells) -> Cells:
-        """Apply what follows from the decisions."""
+        """Apply whatever else follows from the decisions."""
+        return cells
 
-    @abstractmethod
     def _columns(self, rows: Array) -> dict[str, Array]:
         """The table's columns after x and y."""
-
-    @property
-    @abstractmethod
-    def listed(self) -> Array:
-        """The rows of `cells` that the table lists."""
-
-    @property
-    @abstractmethod
-    def hotspot(self) -> Hotspot | None:
-        """The busiest disc, or the one at `hotspot_centre`."""
-
-    @abstractmethod
-    def _figures(self) -> dict[str, Any]:
-        """The analysis's own part of the summary."""
+        return {"class": self.cells.names_of(rows), **self.provenance(rows)}
 
     @cached_property
-    def decision_rows(self) -> Array:
-        """Each decision's row in `cells`; -1 if it lies outside the regions."""
-        rows = np.full(len(self.decisions), -1)
-        if len(rows):
-            rows = self.decisions.match(self.found.tree, self.SAME_CELL_UM / self.source.pixel_size)
-            added = (rows < 0) & self.tissue.regions.contains(self.decisions.points)
-            rows[added] = len(self.found) + np.arange(added.sum())
-        return rows
+    def listed(self) -> Array:
+        """The rows of `cells` that the table lists."""
+        return np.flatnonzero(self.cells.classes != REJECTED).astype(np.int32)
+
+    @cached_property
+    def near_misses(self) -> Array:
+        """The rows of candidates that the model turned down, but that are worth a look."""
+        return np.empty(0, np.intp)
+
+    @cached_property
+    def hotspot(self) -> Hotspot | None:
+        """The busiest disc, or the one at `hotspot_centre`."""
+        return None
+
+    def strengths(self, rows: Array) -> Array:
+        """The value by which each of these cells was called; NaN for one that the user added."""
+        return self.values(self.analysis.strength, rows)
+
+    @property
+    def named_cut_offs(self) -> dict[str, float]:
+        """The strength from which a cell has each class, lowest first."""
+        return {}
+
+    def with_cut_offs(self, cut_offs: Mapping[str, float]) -> Self:
+        """The same finds under other `named_cut_offs`."""
+        return self.with_settings(**cut_offs)
+
+    def histogram(self) -> Histogram | None:
+        """How the strengths are spread."""
+        return None
+
+    def density(self) -> tuple[Array, float] | None:
+        """A map of counted cells per mm², and the side of its squares in µm."""
+        return None
+
+    def outlines(self, rows: Array) -> Array:
+        """The (row, column) corners of these cells, of shape (n, corners, 2)."""
+        angles = np.linspace(0, 2 * np.pi, _RING_CORNERS, endpoint=False)
+        ring = np.column_stack([np.sin(angles), np.cos(angles)]) * _RING_RADIUS_UM / self.source.pixel_size
+        return self.cells.points[rows, None] + ring
+
+    def rescored(self, model: Any) -> Self:
+        """The stored features, called by another model with the same encoder."""
+        raise CellwordsError("This result cannot be scored by another model. Run the analysis again.")
+
+    # The cells.
+
+    @cached_property
+    def classes(self) -> Classes:
+        """Every class that a cell of this result can have."""
+        return self.analysis.classes.including(self.own_classes)
+
+    @cached_property
+    def labelled(self) -> Labelled:
+        """The decisions inside the regions, with their cells' rows and the declared names of their classes."""
+        placed = place_decisions(self.decisions, self.found, self._same_cell_radius, self.tissue.regions)
+        return placed._replace(labels=self.classes.mapped(placed.labels))
 
     @cached_property
     def cells(self) -> Cells:
-        names, calls = self._calls()
-        rows, points = self.decision_rows, self.found.points
-        if (added := rows >= len(points)).any():
-            points = np.concatenate([points, self.decisions.points[added]])
-            calls = np.concatenate([calls, np.full(added.sum(), -1, calls.dtype)])
-        labels, codes = np.unique(self.decisions.labels, return_inverse=True)
-        names = tuple(dict.fromkeys([*names, *labels.tolist()]))
-        classes, decided = calls.copy(), np.zeros(len(calls), bool)
-        classes[rows[rows >= 0]] = np.array([names.index(label) for label in labels], int)[codes[rows >= 0]]
-        decided[rows[rows >= 0]] = True
-        return self._settled(Cells(points, names, calls, classes, decided))
+        """Each candidate and added cell, with its class after the user's decisions."""
+        calls, labelled = self._calls().astype(np.int16, copy=False), self.labelled
+        added = labelled.points[labelled.is_added]
+        points = np.concatenate([self.found.points, added]) if len(added) else self.found.points
 
-    def values(self, name: str, rows: Array) -> Array:
-        """A column of `found` for rows of `cells`; NaN for cells that the user added."""
-        out = np.full(len(rows), np.nan, np.float32)
-        known = rows < len(self.found)
-        out[known] = self.found.columns[name][rows[known]]
-        return out
+        classes = np.full(len(points), REJECTED, np.int16)
+        classes[: len(calls)] = calls
+        if self.outside_regions is not None:
+            classes[: len(calls)][self.outside_regions] = REJECTED
+
+        decided = np.zeros(len(points), bool)
+        decided[labelled.rows] = True
+        for name in np.unique(labelled.labels).tolist():
+            classes[labelled.rows[labelled.labels == name]] = self.classes.code(name)
+        return self._settled(Cells(points, self.classes.names, classes, decided, calls))
 
     @property
     def points(self) -> Array:
         """The (row, column) of each listed cell, in full-resolution pixels."""
         return self.cells.points[self.listed]
+
+    def is_added(self, rows: Array) -> Array:
+        """Which of these cells the user added."""
+        return rows >= len(self.found)
+
+    def values(self, name: str, rows: Array) -> Array:
+        """A column of `found` for these cells; NaN for those that the user added."""
+        values = np.full(len(rows), np.nan, np.float32)
+        measured = ~self.is_added(rows)
+        values[measured] = self.found.columns[name][rows[measured]]
+        return values
+
+    def flag_values(self, rows: Array) -> Array:
+        """The probability that each of these cells has the analysis's flag: 0 or 1 where the user has said."""
+        flag = self.analysis.flag
+        values = np.full(len(rows), np.nan, np.float32)
+        if flag is None:
+            return values
+        if flag.name in self.found.columns:
+            values = self.values(flag.name, rows)
+        values[self.cells.among(flag.implied_by)[rows]] = 1
+        if len(self.flag_decisions) and len(rows):
+            said, cells = self.flag_decisions.match(KDTree(self.cells.points[rows]), self._same_cell_radius)
+            values[cells] = self.flag_decisions.labels[said] == _FLAG_SET
+        return values
+
+    @property
+    def _same_cell_radius(self) -> float:
+        return self.SAME_CELL_UM / self.source.pixel_size
+
+    # Tables and figures.
 
     def blocks(self, rows: Array | None = None, size: int = 20_000) -> Iterator[dict[str, Array]]:
         """The table, some rows at a time."""
@@ -131,15 +228,18 @@ class Result(ABC, Generic[S]):
         for start in range(0, max(len(rows), 1), size):
             part = rows[start : start + size]
             y, x = self.cells.points[part].astype(float).round(2).T
-            yield {"x": x, "y": y, **self._columns(part)}
+            block = {"x": x, "y": y, **self._columns(part)}
+            if self.named_regions():
+                block["region"] = self.region_names(part)
+            yield block
 
     def provenance(self, rows: Array) -> dict[str, Array]:
         """Columns that say who decided each class, and what the model had said."""
-        names = np.array([*self.cells.names, ""])
-        return {
-            "decided_by": np.where(self.cells.decided[rows], "user", "model"),
-            "model_class": names[self.cells.calls[rows]],
-        }
+        names = np.array(self.cells.names)
+        measured = ~self.is_added(rows)
+        model_class = np.full(len(rows), "", names.dtype)
+        model_class[measured] = names[self.cells.calls[rows[measured]]]
+        return {"decided_by": np.where(self.cells.decided[rows], "user", "model"), "model_class": model_class}
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -148,13 +248,21 @@ class Result(ABC, Generic[S]):
 
         return pd.DataFrame(next(self.blocks(size=max(len(self.listed), 1))))
 
+    @property
+    def withheld(self) -> str:
+        """Why no score is given, in sentences. It is empty for a sound slide."""
+        return "" if self.settings.score_anyway else " ".join(cause.advice for cause in self.tissue.causes)
+
     @cached_property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """The counts and scores. One that cannot be given is None, and `notes` says why."""
         return {
             **self._figures(),
+            "quality": self.tissue.verdict(self.settings.score_anyway),
+            "left_out_percent": round(100 * self.tissue.left_out_share, 1),
+            "regions": self.tissue.regions.description,
             "tissue_mm2": round(self.tissue.area, 4),
-            "user_decisions": int(self.cells.decided.sum()),
+            "user_decisions": len(self.labelled.rows),
             "pixel_size": self.source.pixel_size,
             "model": self.model.name,
             "model_hash": self.model.hash,
@@ -164,69 +272,124 @@ class Result(ABC, Generic[S]):
         shown = ", ".join(f"{name}={value!r}" for name, value in self.summary.items() if value not in (None, ""))
         return f"{type(self).__name__}({shown})"
 
+    # Regions.
+
+    def named_regions(self) -> dict[str, Regions]:
+        """The parts of the slide that have figures of their own, by name."""
+        return self.tissue.regions.by_name()
+
+    def region_names(self, rows: Array) -> Array:
+        """The name of the region in which each of these cells lies."""
+        return self.tissue.regions.names_at(self.cells.points[rows])
+
+    def for_region(self, name: str) -> Self:
+        """This result for one of `named_regions` alone."""
+        regions = self.named_regions()
+        if name not in regions:
+            raise CellwordsError(f"No region is named {name}. The regions are: {', '.join(regions) or 'none'}.")
+        part = self._cut_to(regions[name], may_be_empty=True)
+        # The user's sign-off holds for the cells that they were shown, which are the scored ones.
+        is_scored = not (self._outside & ~part._outside).any()
+        return replace(part, signed_off=self.signed_off and is_scored)
+
+    def region_summaries(self) -> list[Summary]:
+        """A summary for each named region, after its name, its class and whether the slide's score has it."""
+        drawn = {region.name: region for region in self.tissue.regions.named}
+        left_out = {region.name for region in self.tissue.regions.others}
+        summaries = []
+        for name in self.named_regions():
+            region_class = drawn[name].class_name if name in drawn else ""
+            figures = {key: value for key, value in self.for_region(name).summary.items() if key != "regions"}
+            summaries.append(
+                {"region": name, "region_class": region_class, "in_slide_score": name not in left_out, **figures}
+            )
+        return summaries
+
+    def _cut_to(self, regions: Regions, *, may_be_empty: bool) -> Self:
+        searched = self.searched or self.tissue
+        return replace(
+            self,
+            searched=searched,
+            tissue=searched.within(regions, may_be_empty=may_be_empty),
+            outside_regions=~regions.contains(self.found.points),
+            hotspot_centre=None,
+            signed_off=False,
+        )
+
+    @property
+    def _outside(self) -> Array:
+        return np.zeros(len(self.found), bool) if self.outside_regions is None else self.outside_regions
+
+    # Changes, each of which gives a new result.
+
     def with_settings(self, **changes: Any) -> Self:
         """The same finds under other settings, such as a threshold. Nothing is recomputed from pixels."""
         return replace(self, settings=self.settings.updated(**changes), signed_off=False)
 
-    def decide(self, points: Any, label: str) -> Self:
+    def with_regions(self, regions: Regions) -> Self:
+        """The same finds, scored in other regions of the tissue that was searched."""
+        if _reaches_beyond(regions.searched(), (self.searched or self.tissue).regions, self.source.shape):
+            raise CellwordsError("These regions reach beyond the area that was analysed. Run the analysis again.")
+        return self._cut_to(regions, may_be_empty=False)
+
+    def with_class(self, name: str, counts: bool, colour: str = "") -> Self:
+        """With a class of the user's own, which `counts` or does not."""
+        return replace(self, own_classes=(*self.own_classes, self.classes.declared(name, counts, colour)))
+
+    def decide(self, points: ArrayLike, label: str) -> Self:
         """Give a class to the cells at (row, column) points. Where there is none, a cell is added."""
-        points = np.asarray(points, np.float32).reshape(-1, 2)
-        check_inside(points, self.source.shape, "the decision")
         if not label.strip():
             raise CellwordsError("A class needs a name.")
-        radius = self.SAME_CELL_UM / self.source.pixel_size
-        distances, rows = self.found.tree.query(points, distance_upper_bound=radius)
-        near = np.isfinite(distances)
-        stale, added = np.isin(self.decision_rows, rows[near]), self.decision_rows >= len(self.found)
-        loose = points[~near]
-        for point in points if added.any() else ():
-            stale |= added & (np.hypot(*(self.decisions.points - point).T) < radius / 2)
-        places = np.concatenate([self.found.points[np.unique(rows[near])], loose])
-        return replace(self, decisions=self.decisions.adding(places, label.strip(), stale))
+        return replace(self, decisions=self._placing(self.decisions, points, self.classes.named(label).name))
+
+    def with_flag(self, points: ArrayLike, is_set: bool) -> Self:
+        """Set or clear the analysis's flag, such as "atypical", on the cells at (row, column) points."""
+        if self.analysis.flag is None:
+            raise CellwordsError(f"The {self.analysis.table} of this analysis have no flag.")
+        label = _FLAG_SET if is_set else _FLAG_CLEARED
+        return replace(self, flag_decisions=self._placing(self.flag_decisions, points, label))
+
+    def _placing(self, decisions: Decisions, points: ArrayLike, label: str) -> Decisions:
+        """Add decisions, each on its candidate if it has one, in place of earlier ones on the same cells."""
+        clicks = np.asarray(points, np.float32).reshape(-1, 2)
+        check_inside(clicks, self.source.shape, "the decision")
+        radius = self._same_cell_radius
+        distances, nearest = self.found.tree.query(clicks, distance_upper_bound=radius)
+        on_candidate = np.isfinite(distances)
+        candidates = np.unique(nearest[on_candidate])
+
+        # An earlier decision is on the same cell if it has the same candidate, or has none and lies close by.
+        replaced = decisions.near(clicks, radius / 2)
+        earlier, their_candidates = decisions.match(self.found.tree, radius)
+        replaced[earlier] = np.isin(their_candidates, candidates)
+
+        places = np.concatenate([self.found.points[candidates], np.unique(clicks[~on_candidate], axis=0)])
+        return decisions.adding(places, label, replaced)
+
+    # Storing.
 
     def save(self, path: PathLike) -> None:
         """Store everything in one file, which `load_result` and napari open."""
         write_container(path, self.contents())
 
     def contents(self) -> Contents:
-        record = {
-            "written_by": cellwords.__version__,
-            "source": asdict(self.source),
-            "model": asdict(self.model),
-            "settings": self.settings.model_dump(),
-            "regions": self.tissue.regions.to_record(),
-            **{name: getattr(self, name) for name in ("kinds", "stain_warning", "hotspot_centre", "signed_off")},
-        }
-        groups: dict[str, dict[str, Any]] = {
-            "column": self.found.columns,
-            "vector": self.found.vectors,
-            "fit": self.found.fit,
-            "decision": vars(self.decisions),
-        }
-        arrays = {f"{group}.{name}": array for group, members in groups.items() for name, array in members.items()}
-        return Contents(self.KIND, record, {"points": self.found.points, "tissue": self.tissue.cells, **arrays})
+        from cellwords.analysis.storing import to_contents
 
-    @classmethod
-    def from_contents(cls, contents: Contents) -> Self:
-        _, record, arrays = contents
+        return to_contents(self)
 
-        def group(prefix: str) -> dict[str, Any]:
-            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
-        source = Source(**{**record["source"], "shape": tuple(record["source"]["shape"])})
-        result = cls(
-            source=source,
-            model=ModelIdentity(**record["model"]),
-            settings=cls.SETTINGS(**record["settings"]),
-            tissue=Tissue(arrays["tissue"], source.pixel_size, source.shape, Regions.from_record(record["regions"])),
-            found=Found(arrays["points"], group("column."), group("vector."), group("fit.")),
-            kinds=tuple(record["kinds"]),
-            stain_warning=record["stain_warning"],
-            decisions=Decisions(**group("decision.")),
-            hotspot_centre=record["hotspot_centre"] and tuple(record["hotspot_centre"]),
-            signed_off=record["signed_off"],
-        )
-        if any(len(rows) != len(result.found) for rows in (result.found.columns | result.found.vectors).values()):
-            raise ValueError("its tables differ in length")
-        _ = result.cells  # so that missing parts are found now
-        return result
+AnyResult = Result[Any]
+
+
+def _reaches_beyond(wanted: Regions, searched: Regions, shape: tuple[int, int]) -> bool:
+    """Whether more than a sliver of the wanted regions lies outside the searched ones."""
+    if wanted == searched or searched == Regions():
+        return False
+
+    def area_of(regions: Regions) -> shapely.Geometry:
+        image = shapely.box(0, 0, shape[1], shape[0])
+        area = image if regions.include is None else image.intersection(regions.include)
+        return area if regions.exclude is None else area.difference(regions.exclude)
+
+    wanted_area = area_of(wanted)
+    return bool(wanted_area.difference(area_of(searched)).area > _SLIVER * wanted_area.area)

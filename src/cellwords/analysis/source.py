@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from cellwords.slide.base import Slide
 from cellwords.slide.window import Window
@@ -25,6 +26,10 @@ class Source:
     def of(cls, slide: Slide) -> "Source":
         name, path = (image_name(slide.path.name), str(slide.path)) if slide.path else ("image", None)
         return cls(name, path, slide.shape, slide.known_pixel_size, slide.pixel_size_source, fingerprint(slide))
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Source":
+        return cls(**{**record, "shape": tuple(record["shape"])})
 
     @property
     def file_name(self) -> str | None:

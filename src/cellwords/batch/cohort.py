@@ -5,18 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from cellwords import suffixes
-from cellwords.batch.jobs import Job
+from cellwords.batch.jobs import AnalysisJob, Job
 from cellwords.batch.ledger import Ledger, stamp
 from cellwords.errors import Cancelled, CellwordsError
 from cellwords.formats.atomic import PathLike, clear_abandoned
 from cellwords.formats.folders import list_images
 from cellwords.formats.writing import write_rows
 from cellwords.progress import COHORT_STAGE, Progress, silent, track
-
-_INDEX_COLUMNS = (
-    *("mitoses", "per_mm2", "hotspot_count_unreviewed", "nuclei", "percent_positive", "ki67_index", "ki67_hotspot"),
-    *("allred_total", "h_score", "asco_cap", "tissue_mm2", "notes"),
-)
 
 
 def run_cohort(
@@ -40,10 +35,15 @@ def run_cohort(
         rows.append({"name": name, "status": status, **figures, "input": str(path), "error": error})
     rows = [{key: row.get(key) for key in max(rows, key=len)} for row in rows]
     write_rows(out / f"{job.name}-summary.csv", [row | {"status": "failed" if row["error"] else "ok"} for row in rows])
-    if any(row.get("report") for row in rows):
+    if isinstance(job, AnalysisJob):
         from cellwords.report.pages import write_index
 
-        write_index(out / f"{job.name}-index.html", f"Cohort: {job.name}", rows, _INDEX_COLUMNS)
+        write_index(
+            out / f"{job.name}-index.html",
+            f"Cohort: {job.name}",
+            rows,
+            (*job.analysis.index_columns, "tissue_mm2", "quality", "notes"),
+        )
     return rows
 
 

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 import cellwords
 from cellwords import suffixes
+from cellwords.analysis.description import Analysis
+from cellwords.analysis.model import StoredModel
 from cellwords.batch.ledger import stamp
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import replacing
@@ -42,9 +44,8 @@ class Job(Protocol):
 class AnalysisJob:
     """`include` and `exclude` are annotation files, or folders with one named after each slide."""
 
-    name: str
-    analyse: Callable[..., Any]
-    model: Any
+    analysis: Analysis
+    model: StoredModel
     settings: Settings
     pixel_size: float | None = None
     include: Path | None = None
@@ -52,6 +53,10 @@ class AnalysisJob:
     geojson: bool = False
     workers: int | None = None
     scheduler: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.analysis.name
 
     def key(self, path: Path) -> str:
         regions = [[stamp(file) for file in files] for files in self._region_files(path)]
@@ -72,7 +77,7 @@ class AnalysisJob:
 
         slide = open_slide(path, self.pixel_size)
         where = {"workers": self.workers, "scheduler": self.scheduler, "progress": progress}
-        result = self.analyse(
+        result = self.analysis.run(
             slide, model=self.model, regions=self._regions(path), **where, **self.settings.model_dump()
         )
         outputs: Outputs = {
@@ -82,7 +87,7 @@ class AnalysisJob:
         }
         if self.geojson:
             outputs[".geojson"] = lambda file: export_geojson(result, file)
-        return result.summary, {f".{result.TABLE}{suffix}": write for suffix, write in outputs.items()}
+        return result.summary, {f".{self.analysis.table}{suffix}": write for suffix, write in outputs.items()}
 
     def files_read(self) -> list[Path]:
         places = [place for place in (self.include, self.exclude) if place]

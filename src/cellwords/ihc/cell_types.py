@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from cellwords.errors import CellwordsError
+from cellwords.ihc.classes import NOT_A_NUCLEUS, POSITIVE
 from cellwords.ihc.grading import GRADES
 from cellwords.ihc.model import TUMOUR, NucleusModel, type_features
-from cellwords.ihc.result import NOT_A_NUCLEUS, POSITIVE, IhcResult
+from cellwords.ihc.result import IhcResult
 from cellwords.progress import Progress, silent
 
 FEWEST_MARKS = 3
@@ -19,9 +20,9 @@ def learn_cell_types(result: IhcResult, model: NucleusModel, progress: Progress 
     """A model that sorts nuclei into the types that the user decided on. A graded nucleus is a tumour one."""
     from cellwords.dictionary.classifier import CellWordsClassifier
 
-    rows, labels = result.decision_rows, result.decisions.labels
+    rows, _, labels, is_added = result.labelled
     labels = np.where(np.isin(labels, [*GRADES, POSITIVE]), TUMOUR, labels)
-    usable = (rows >= 0) & (rows < len(result.found)) & (labels != NOT_A_NUCLEUS)
+    usable = ~is_added & (labels != NOT_A_NUCLEUS)
     counts = Counter(labels[usable].tolist())
     if counts[TUMOUR] == 0 or len(counts) < 2 or min(counts.values()) < FEWEST_MARKS:
         marked = ", ".join(f"{count} {name}" for name, count in counts.items()) or "none"

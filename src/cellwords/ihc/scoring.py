@@ -64,6 +64,5 @@ def score_ihc(
         settings=checked,
         tissue=looked.tissue,
         found=replace(found, columns=found.columns | {"kind": model.sort(found.columns, found.vectors["features"])}),
-        kinds=model.kinds,
-        stain_warning=looked.stain_warning,
+        model_classes=model.kinds,
     )

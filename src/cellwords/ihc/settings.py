@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cellwords.settings import Settings
+from cellwords.slide.quality import QualitySettings
 
 
-class IhcSettings(Settings):
+class IhcSettings(QualitySettings):
     marker: Literal["er", "pr", "ki67"] | None = Field(
         default=None, description="Decides which scores are given. Unset, only the counts and percent positive."
     )

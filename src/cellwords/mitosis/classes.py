@@ -1,21 +1,40 @@
-"""What the names that users and data sets give to cells mean."""
+"""The classes of mitosis detection, with the names that annotators and data sets give them."""
 
-import re
+from cellwords.analysis.classes import CellClass, Classes
 
-MITOSIS, NOT_MITOSIS = "mitosis", "not mitosis"
+MITOSIS, NOT_MITOSIS, ATYPICAL_MITOSIS = "mitosis", "not mitosis", "atypical mitosis"
 
-_MITOTIC = r"mito(sis|ses|tic)( figures?| cells?)?"
-_YES = re.compile(rf"({_MITOTIC}|positive|true|yes|1)?")
-_NO = re.compile(rf"(not?|non) ?(a )?{_MITOTIC}|(hard )?negative|false|no|0|other|background|look ?alike|impost[eo]r")
+_MITOSIS_WORDS = ("mitosis", "mitoses", "mitotic", "mitotic figure", "mitotic figures", "mitotic cell", "mitotic cells")
+_DENIALS = ("no ", "not ", "not a ", "non ", "non", "not", "false ")
+
+CLASSES = Classes(
+    CellClass(
+        NOT_MITOSIS,
+        counts=False,
+        colour="#999999",
+        key="2",
+        aliases=(
+            *(denial + word for denial in _DENIALS for word in _MITOSIS_WORDS),
+            *("negative", "hard negative", "false", "false positive", "no", "0", "other", "background"),
+            *("look alike", "lookalike", "imposter", "impostor"),
+        ),
+    ),
+    CellClass(
+        MITOSIS,
+        counts=True,
+        colour="#F0E442",
+        key="1",
+        aliases=(*_MITOSIS_WORDS, "", "positive", "true", "yes", "1"),  # a point with no class is a mitosis
+    ),
+    CellClass(ATYPICAL_MITOSIS, counts=True, colour="#D55E00", aliases=("atypical", "atypical mitotic figure")),
+    CellClass("apoptosis", counts=False, colour="#CC79A7", key="3", aliases=("apoptotic", "apoptotic body")),
+)
 
 
 def canonical(label: str) -> str:
-    """`MITOSIS` or `NOT_MITOSIS` for their many spellings; any other class in lower case."""
-    words = re.sub(r"[\s_-]+", " ", label.strip().lower()).rstrip(".")
-    return MITOSIS if _YES.fullmatch(words) else NOT_MITOSIS if _NO.fullmatch(words) else label.strip().lower()
+    """The declared name of a class. One that is not known is refused."""
+    return CLASSES.named(label).name
 
 
 def is_counted(label: str) -> bool:
-    """Whether a class is a kind of mitosis, such as "atypical mitosis"."""
-    words = re.sub(r"[\s_-]+", " ", canonical(label))
-    return bool(re.search(_MITOTIC, words)) and not re.search(r"\b(not?\b|non)|like|mimic", words)
+    return CLASSES.named(label).counts

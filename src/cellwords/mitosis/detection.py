@@ -87,6 +87,5 @@ def detect_mitoses(
         settings=checked,
         tissue=scan.survey.tissue,
         found=Found(found.points, columns, found.vectors, found.fit | {"threshold": np.array([model.threshold])}),
-        kinds=model.classes,
-        stain_warning=scan.survey.stain_warning,
+        model_classes=model.classes,
     )

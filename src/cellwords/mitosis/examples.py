@@ -136,8 +136,8 @@ def _remembered(scan: Scan, request: object, compute: Any) -> Any:
 
 def from_decisions(result: MitosisResult, slide: Slide, describer: Describer, progress: Progress = silent) -> Examples:
     """The cells that the user decided on. Only those that were added by hand need pixels."""
-    rows, labels, found = result.decision_rows, result.decisions.labels, result.found
-    known, added = (rows >= 0) & (rows < len(found)), rows >= len(found)
+    (rows, points, labels, added), found = result.labelled, result.found
+    known = ~added
     features, screen, names = (
         [found.vectors["features"][rows[known]]],
         [found.columns["screen"][rows[known]]],
@@ -145,7 +145,7 @@ def from_decisions(result: MitosisResult, slide: Slide, describer: Describer, pr
     )
     if added.any():
         scan = Scan.of(slide, result.source.pixel_size, describer, progress=progress)
-        new, order = scan.at(result.decisions.points[added], progress)
+        new, order = scan.at(points[added], progress)
         features, screen, names = (
             [*features, new.vectors["features"][:]],
             [*screen, new.columns["screen"]],

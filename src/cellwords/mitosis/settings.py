@@ -5,9 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cellwords.settings import Settings
+from cellwords.slide.quality import QualitySettings
 
 
-class MitosisSettings(Settings):
+class MitosisSettings(QualitySettings):
     threshold: float | None = Field(
         default=None,
         gt=0,

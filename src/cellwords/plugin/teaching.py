@@ -12,7 +12,7 @@ from cellwords.mitosis.paper_features import PaperFeatures
 from cellwords.plugin import layers
 from cellwords.plugin.task import Steps, Task
 from cellwords.progress import Progress
-from cellwords.report.pictures import words_picture
+from cellwords.mitosis.word_pictures import words_picture
 from cellwords.slide.opening import as_slide
 
 

@@ -7,15 +7,10 @@ import numpy as np
 import shapely
 
 from cellwords.analysis.result import Result
-from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.writing import qupath_feature, write_csv, write_geojson
-from cellwords.ihc.outlines import DIRECTIONS
-from cellwords.ihc.result import IhcResult
 from cellwords.report.palette import colour_of
 
-_QUPATH_GRADES = {"negative": "Negative", "weak": "1+", "moderate": "2+", "strong": "3+"}
-_MITOSIS_RADIUS_UM = 6.0
 _BLOCK = 5000
 
 
@@ -33,7 +28,8 @@ def export_geojson(result: Result[Any], path: PathLike) -> None:
 
 
 def _features(result: Result[Any]) -> Iterator[dict[str, Any]]:
-    for name, area in zip(("Region*", "Ignore*"), vars(result.tissue.regions).values(), strict=True):
+    regions = result.tissue.regions
+    for name, area in zip(("Region*", "Ignore*"), (regions.include, regions.exclude), strict=True):
         if area is not None:
             yield qupath_feature(shapely.geometry.mapping(area), "annotation", name, "#000000", {})
     if spot := result.hotspot:
@@ -46,7 +42,8 @@ def _features(result: Result[Any]) -> Iterator[dict[str, Any]]:
             for name, values in block.items()
             if values.dtype.kind == "f" and name not in ("x", "y")
         }
-        corners = _outlines(result, rows)[:, np.r_[: len(DIRECTIONS), 0], ::-1].round(2).tolist()
+        outlines = result.outlines(rows)
+        corners = np.concatenate([outlines, outlines[:, :1]], axis=1)[..., ::-1].round(2).tolist()
         deciders = result.provenance(rows)["decided_by"].tolist()
         for n, code in enumerate(result.cells.classes[rows]):
             name, measurements = result.cells.names[code], {key: values[n] for key, values in numbers.items()}
@@ -54,14 +51,8 @@ def _features(result: Result[Any]) -> Iterator[dict[str, Any]]:
             yield qupath_feature(
                 outline,
                 "detection",
-                _QUPATH_GRADES.get(name, name),
-                colour_of(name),
+                result.classes.named(name).exported_as or name,
+                result.classes.colour_of(name),
                 measurements,
                 decided_by=deciders[n],
             )
-
-
-def _outlines(result: Result[Any], rows: Array) -> Array:
-    if isinstance(result, IhcResult):
-        return result.outlines(rows)
-    return result.cells.points[rows, None] + DIRECTIONS * _MITOSIS_RADIUS_UM / result.source.pixel_size

@@ -1,28 +1,35 @@
 """Self-contained HTML pages: one for a slide, an index for a cohort, and one for an evaluation."""
 
 import base64
+import math
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
-import numpy as np
 
 import cellwords
-from cellwords.analysis.result import Result
+from cellwords.analysis.pictures import cell_picture
+from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike, write_text
 from cellwords.formats.writing import encode_image
-from cellwords.ihc.grading import GRADES
-from cellwords.ihc.result import IhcResult
-from cellwords.report.palette import colour_of
-from cellwords.report.pictures import cell_picture, marked_view
-from cellwords.report.wording import headlines
-from cellwords.review.queue import review_queue, strengths
+from cellwords.report.methods import methods_paragraph
+from cellwords.report.pictures import marked_view, quality_view
+from cellwords.review.queue import review_queue
 from cellwords.slide.base import Slide
+from cellwords.slide.quality import FLAW_COLOURS
 from cellwords.slide.window import Window
 
-_GALLERY = 36
+_GALLERY_SIZE = 36
+_HOTSPOT_MARGIN = 1.05
+
+
+class GalleryCell(NamedTuple):
+    picture: Array
+    class_name: str
+    strength: float | None
+    decided: bool
 
 
 @cache
@@ -30,7 +37,7 @@ def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cellwords.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"embedded": _embedded, "colour": colour_of, "cell": _cell}
+    environment.filters |= {"embedded": _embedded, "cell": _cell}
     environment.globals["version"] = cellwords.__version__
     return environment
 
@@ -40,59 +47,78 @@ def _embedded(picture: Array, suffix: str = "jpeg") -> str:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else f"{round(value, 4):g}" if isinstance(value, float) else str(value)
+    """A value as a table shows it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{round(value, 4):g}"
+    return "" if value is None else str(value)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(f"{template}.html").render(**values)
 
 
 def write_page(path: PathLike, template: str, **values: Any) -> None:
-    write_text(path, _templates().get_template(f"{template}.html").render(**values))
+    write_text(path, render(template, **values))
 
 
-def write_report(result: Result[Any], slide: Slide, path: PathLike) -> None:
-    """A slide's overview, hotspot, gallery, histogram, scores, settings and model on one page."""
-    slide, spot, is_ihc = slide.with_pixel_size(result.source.pixel_size), result.hotspot, isinstance(result, IhcResult)
+def write_report(result: AnyResult, slide: Slide, path: PathLike) -> None:
+    """A slide's scores, pictures, regions, quality, settings and methods on one page."""
+    slide = slide.with_pixel_size(result.source.pixel_size)
     views = {"Overview": marked_view(slide, result)}
-    if spot and 2 * spot.radius < max(slide.shape):
-        views["Hotspot"] = marked_view(
-            slide, result, Window(0, 0, 0, 0).moved(*map(round, spot.centre)).grown(round(1.05 * spot.radius))
-        )
-    rows = review_queue(result, hotspot_only=len(views) > 1)
-    rows = rows[:: len(rows) // _GALLERY + 1] if is_ihc else rows[:_GALLERY]
-    gallery = [
-        (
-            cell_picture(slide, result.cells.points[row]),
-            result.cells.names[result.cells.classes[row]],
-            value,
-            result.cells.decided[row],
-        )
-        for row, value in zip(rows, strengths(result, rows)[0].tolist(), strict=True)
-    ]
+    if (spot := result.hotspot) and 2 * spot.radius < max(slide.shape):
+        centre = Window(0, 0, 0, 0).moved(*map(round, spot.centre))
+        views["Hotspot"] = marked_view(slide, result, centre.grown(round(_HOTSPOT_MARGIN * spot.radius)))
+    regions = result.region_summaries()
     write_page(
         path,
         "slide",
         title=result.source.name,
-        analysis="IHC scoring" if is_ihc else "Mitotic count",
         result=result,
-        headlines=headlines(result),
         views=views,
-        legend=[name for name in result.cells.names[1:] if result.cells.among(name).any()],
-        gallery=gallery,
-        histogram=histogram(result),
+        legend=[each for each in result.classes if each is not result.classes.rejected and _is_used(result, each.name)],
+        gallery=_gallery(result, slide, hotspot_only="Hotspot" in views),
+        histogram=result.histogram(),
+        regions=regions,
+        region_columns=_filled(regions, ("region_class", "in_slide_score", *slide_columns(result))),
+        quality_view=quality_view(slide, result) if result.tissue.left_out else None,
+        flaw_colours=FLAW_COLOURS,
+        methods=methods_paragraph(result),
     )
 
 
-def histogram(result: Result[Any], bins: int = 60) -> dict[str, Any]:
-    """Bar heights from 0 to 1 on a square-root scale, the axis's end and title, and the named cut-offs."""
-    if isinstance(result, IhcResult):
-        values = result.signals[result.cells.among(*GRADES)[: len(result.found)]]
-        end = float(np.ceil(2 * max(result.signals.max(initial=0), 1)) / 2)
-        title, marks = "DAB density of counted nuclei", dict(zip(GRADES[1:], result.cut_offs, strict=True))
-    else:
-        values, cut_off = strengths(result, np.flatnonzero(result.found.columns["distinct"]))
-        end, title, marks = 1.0, "Probability of mitosis", {"mitosis": cut_off}
-    counts = np.sqrt(np.bincount(np.minimum(values * (bins / end), bins - 1).astype(np.int16), minlength=bins))
-    return {"heights": (counts / max(counts.max(), 1)).tolist(), "end": end, "title": title, "marks": marks}
+def slide_columns(result: AnyResult) -> tuple[str, ...]:
+    return (*result.analysis.index_columns, "tissue_mm2", "quality")
+
+
+def _is_used(result: AnyResult, class_name: str) -> bool:
+    return bool(result.cells.among(class_name).any())
+
+
+def _gallery(result: AnyResult, slide: Slide, *, hotspot_only: bool) -> list[GalleryCell]:
+    """The strongest cells where each one matters, and a spread of all strengths where there are thousands."""
+    rows = review_queue(result, hotspot_only=hotspot_only)
+    if result.analysis.marker == "outline":
+        rows = rows[:: len(rows) // _GALLERY_SIZE + 1]
+    rows, cells = rows[:_GALLERY_SIZE], result.cells
+    return [
+        GalleryCell(cell_picture(slide, cells.points[row]), name, None if math.isnan(value) else value, decided)
+        for row, name, value, decided in zip(
+            rows, cells.names_of(rows).tolist(), result.strengths(rows).tolist(), cells.decided[rows], strict=True
+        )
+    ]
+
+
+def _filled(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> list[str]:
+    """The columns in which any row has a value."""
+    return [name for name in columns if any(row.get(name) not in (None, "") for row in rows)]
 
 
 def write_index(path: PathLike, title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    shown = [name for name in columns if any(row.get(name) not in (None, "") for row in rows)]
-    write_page(path, "index", title=title, rows=rows, columns=shown)
+    write_page(path, "index", title=title, rows=rows, columns=_filled(rows, columns))
+
+
+def histogram(result: AnyResult) -> dict[str, Any]:
+    bars = result.histogram()
+    return {**bars._asdict(), "marks": bars.cut_offs} if bars else {}

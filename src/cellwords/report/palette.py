@@ -1,29 +1,26 @@
-"""Class colours from the Okabe-Ito palette, which colour-blind readers can tell apart."""
+"""The colours of what is drawn, from the Okabe-Ito palette, which colour-blind readers can tell apart."""
 
-import zlib
+from cellwords.analyses import all_analyses
+from cellwords.analysis.classes import spare_colour
 
-NEAR_MISS = "near miss"
+NEAR_MISS, HOTSPOT = "near miss", "hotspot"
 
-_COLOURS = {
-    "mitosis": "#F0E442",
-    NEAR_MISS: "#56B4E9",
-    "not mitosis": "#999999",
-    "not a nucleus": "#000000",
-    "negative": "#0072B2",
-    "weak": "#F0E442",
-    "moderate": "#E69F00",
-    "strong": "#D55E00",
-    "non-tumour": "#999999",
-    "stromal": "#009E73",
-    "immune": "#CC79A7",
-    "hotspot": "#009E73",
-}
-_SPARE = ("#009E73", "#E69F00", "#CC79A7", "#D55E00", "#0072B2")
+_NOT_CLASSES = {NEAR_MISS: "#56B4E9", HOTSPOT: "#009E73"}
 
 
 def colour_of(name: str) -> str:
-    return _COLOURS.get(name) or _SPARE[zlib.crc32(name.encode()) % len(_SPARE)]
+    """The colour of a declared class, of `NEAR_MISS` or `HOTSPOT`, or else a spare one.
+
+    Where a result is at hand, its `classes.colour_of` also knows the user's own classes.
+    """
+    declared = (each for analysis in all_analyses() for each in analysis.classes if each.name == name)
+    return _NOT_CLASSES.get(name) or next((each.colour for each in declared), spare_colour(name))
+
+
+def as_rgb(colour: str) -> tuple[int, ...]:
+    """The three levels of a colour that is written #RRGGBB."""
+    return tuple(bytes.fromhex(colour.removeprefix("#")))
 
 
 def rgb_of(name: str) -> tuple[int, ...]:
-    return tuple(bytes.fromhex(colour_of(name)[1:]))
+    return as_rgb(colour_of(name))

@@ -1,93 +1,103 @@
-"""Pictures of cells, slides and words, as RGB arrays."""
+"""Pictures of a slide with its result drawn on it, as RGB arrays."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import shapely
+from numpy.typing import ArrayLike
 
-from cellwords.analysis.result import Result
+from cellwords.analysis.pictures import cell_picture, montage
+from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
-from cellwords.mitosis.explanation import word_examples
-from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.paper_features import PATCH, PaperFeatures
-from cellwords.mitosis.result import MitosisResult
-from cellwords.report.palette import rgb_of
+from cellwords.report.palette import HOTSPOT, as_rgb, rgb_of
 from cellwords.slide.base import Slide
-from cellwords.slide.grid import Grid
+from cellwords.slide.quality import FLAW_COLOURS
+from cellwords.slide.tissue import LEFT_OUT
 from cellwords.slide.window import Window
 
-CELL_VIEW_UM = 28.0
-_MOST_DOTS = 30_000
+__all__ = ["cell_picture", "marked_view", "montage", "quality_view"]
+
+_MOST_MARKERS = 30_000
+_SMALLEST_RING = 4  # pixels
+_DOT_RADIUS_UM = 1.2
+_FLAW_OPACITY = 0.6
+_BLACK = (0, 0, 0)
 
 
-def cell_picture(slide: Slide, point: Array, side: int = 96) -> Array:
-    """The surroundings of a (row, column) point, with ticks on the frame that point at it."""
-    grid = Grid(slide.levels[0], CELL_VIEW_UM / side / slide.known_pixel_size)
-    window = Window(0, 0, side, side).moved(*(grid.from_source(np.asarray(point)) - side // 2).tolist())
-    inside, picture = window.clipped(grid.shape), np.full((side, side, 3), 128, np.uint8)
-    picture[inside.moved(-window.top, -window.left).slices] = grid.read(
-        inside
-    )  # a mirrored cell could pass for anaphase
-    ticks = np.r_[: side // 14, -(side // 14) : 0]
-    picture[side // 2, ticks] = picture[ticks, side // 2] = 0
-    return picture
+@dataclass(frozen=True)
+class _View:
+    """A picture of part of a slide, whose pixels each span `step` full-resolution ones."""
+
+    picture: Array
+    shown: Window
+    step: float
+
+    @classmethod
+    def of(cls, slide: Slide, window: Window, longest: int) -> "_View":
+        step = max(max(window.shape) / longest, 1)
+        top, left, bottom, right = (int(edge / step) for edge in window)
+        shown = Window(top, left, max(bottom, top + 1), max(right, left + 1))
+        return cls(slide.reduced(step).read(shown), shown, step)
+
+    def placed(self, points: ArrayLike) -> Array:
+        """The (x, y) in the picture of (row, column) points of the slide."""
+        on_picture = (np.asarray(points) + 0.5) / self.step - 0.5 - self.shown.origin
+        return np.rint(on_picture)[..., ::-1].astype(np.int32)
 
 
-def montage(pictures: Sequence[Array], columns: int, gap: int = 2) -> Array:
-    """Equal pictures in rows, on white."""
-    height, width = (side + gap for side in pictures[0].shape[:2])
-    sheet = np.full((math.ceil(len(pictures) / columns) * height, columns * width, 3), 255, np.uint8)
-    for n, picture in enumerate(pictures):
-        sheet[Window.of(picture.shape).moved(n // columns * height, n % columns * width).slices] = picture
-    return sheet
-
-
-def marked_view(slide: Slide, result: Result[Any], window: Window | None = None, longest: int = 1000) -> Array:
+def marked_view(slide: Slide, result: AnyResult, window: Window | None = None, longest: int = 1000) -> Array:
     """A part of the slide with the listed cells, the hotspot and the regions drawn on it."""
-    import shapely
-
     window = (window or Window.of(slide.shape)).clipped(slide.shape)
-    step = max(max(window.shape) / longest, 1)
-    shown = Window(*(int(edge / step) for edge in window))
-    picture = slide.reduced(step).read(
-        shown._replace(bottom=max(shown.bottom, shown.top + 1), right=max(shown.right, shown.left + 1))
-    )
-
-    def placed(points: Any) -> Array:
-        return np.rint((np.asarray(points) + 0.5) / step - 0.5 - shown.origin)[..., ::-1].astype(np.int32)
-
-    rows = result.listed[:: len(result.listed) // (20 * _MOST_DOTS) + 1]
-    rows = rows[window.contains(result.cells.points[rows])]
-    rows = rows[:: len(rows) // _MOST_DOTS + 1]
-    per_um, ringed = 1 / (step * result.source.pixel_size), isinstance(result, MitosisResult)
-    radius, thickness = (max(round(9 * per_um), 4), 2) if ringed else (round(1.2 * per_um), -1)
-    colours = [rgb_of(name) for name in result.cells.names]
-    for centre, code in zip(placed(result.cells.points[rows]).tolist(), result.cells.classes[rows], strict=True):
-        cv2.circle(picture, centre, radius, colours[code], thickness, cv2.LINE_AA if radius else cv2.LINE_8)
+    view = _View.of(slide, window, longest)
+    _draw_cells(view, result, window)
     if (spot := result.hotspot) and spot.radius < max(slide.shape) / 2:
-        cv2.circle(picture, placed(spot.centre).tolist(), round(spot.radius / step), rgb_of("hotspot"), 3, cv2.LINE_AA)
-    for area in filter(None, vars(result.tissue.regions).values()):
-        rings = [placed(shapely.get_coordinates(ring)[:, ::-1]) for ring in shapely.get_rings(shapely.get_parts(area))]
-        cv2.polylines(picture, rings, True, (0, 0, 0), 2, cv2.LINE_AA)
-    return picture
+        centre, radius = view.placed(spot.centre).tolist(), round(spot.radius / view.step)
+        cv2.circle(view.picture, centre, radius, rgb_of(HOTSPOT), 3, cv2.LINE_AA)
+    _draw_regions(view, result)
+    return view.picture
 
 
-def words_picture(model: MitosisModel, slide: Slide | None = None, result: MitosisResult | None = None) -> Array:
-    """The words in their class's frame: blue-ratio ones as they are, others by the cell that uses each most."""
-    if isinstance(model.describer, PaperFeatures):
-        greys = [
-            cv2.normalize(atom.reshape(PATCH, PATCH), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-            for atom in model.words.atoms
-        ]
-        pictures = [cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB) for grey in greys]
+def quality_view(slide: Slide, result: AnyResult, longest: int = 1000) -> Array:
+    """The slide, with what the quality map left out tinted in its flaw's colour."""
+    view, tissue = _View.of(slide, Window.of(slide.shape), longest), result.tissue
+    rows, columns = (
+        np.minimum((np.arange(side) + 0.5) * view.step // tissue.step, squares - 1).astype(int)
+        for side, squares in zip(view.shown.shape, tissue.cells.shape, strict=True)
+    )
+    squares = np.ix_(rows, columns)
+    flaws, left_out = tissue.flaws[squares], tissue.cells[squares] == LEFT_OUT
+    for flaw in tissue.left_out:
+        marked = left_out & (flaws == flaw)
+        tint = np.array(as_rgb(FLAW_COLOURS[flaw]))
+        view.picture[marked] = (1 - _FLAW_OPACITY) * view.picture[marked] + _FLAW_OPACITY * tint
+    return view.picture
+
+
+def _draw_cells(view: _View, result: AnyResult, window: Window) -> None:
+    rows = result.listed[window.contains(result.cells.points)[result.listed]]
+    rows = rows[:: math.ceil(len(rows) / _MOST_MARKERS) or 1]
+    pixels_per_um = 1 / (view.step * result.source.pixel_size)
+    if result.analysis.marker == "ring":
+        radius, thickness = max(round(result.analysis.marker_radius_um * pixels_per_um), _SMALLEST_RING), 2
     else:
-        assert slide is not None and result is not None
-        unused = np.full((PATCH, PATCH, 3), 230, np.uint8)
-        pictures = [cell_picture(slide, at[0], PATCH) if len(at) else unused for at in word_examples(result, model, 1)]
-    framed = [
-        cv2.copyMakeBorder(picture, 3, 3, 3, 3, cv2.BORDER_CONSTANT, value=rgb_of(model.classes[owner]))
-        for picture, owner in zip(pictures, model.words.owner, strict=True)
-    ]
-    return montage(framed, 10 if len(framed) > 40 else 8)
+        radius, thickness = round(_DOT_RADIUS_UM * pixels_per_um), cv2.FILLED
+    line = cv2.LINE_AA if radius else cv2.LINE_8
+    colours = [as_rgb(each.colour) for each in result.classes]
+    for centre, code in zip(view.placed(result.cells.points[rows]).tolist(), result.cells.classes[rows], strict=True):
+        cv2.circle(view.picture, centre, radius, colours[code], thickness, line)
+
+
+def _draw_regions(view: _View, result: AnyResult) -> None:
+    regions = result.tissue.regions
+    for area in filter(None, (regions.include, regions.exclude, *(region.area for region in regions.others))):
+        rings = shapely.get_rings(shapely.get_parts(area))
+        outlines = [view.placed(shapely.get_coordinates(ring)[:, ::-1]) for ring in rings]
+        cv2.polylines(view.picture, outlines, True, _BLACK, 2, cv2.LINE_AA)
+    for name, part in result.named_regions().items():
+        if part.include is not None and not part.include.is_empty:
+            inner = part.include.point_on_surface()
+            corner = view.placed((inner.y, inner.x)).tolist()
+            for colour, thickness in (((255, 255, 255), 4), (_BLACK, 1)):
+                cv2.putText(view.picture, name, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, thickness, cv2.LINE_AA)

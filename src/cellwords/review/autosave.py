@@ -13,7 +13,7 @@ from cellwords.analysis.result import Result
 def recovery_path(result: Result[Any]) -> Path:
     """Where a review is kept until the user saves it somewhere."""
     folder = platformdirs.user_data_path("napari-cellwords", appauthor=False) / "reviews"
-    return folder / f"{result.source.fingerprint}.{result.TABLE}{suffixes.REVIEW}"
+    return folder / f"{result.source.fingerprint}.{result.analysis.table}{suffixes.REVIEW}"
 
 
 class Autosave:

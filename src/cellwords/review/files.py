@@ -4,32 +4,60 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cellwords.analysis.result import SPOOLED, Result
+from cellwords.analyses import all_analyses
 from cellwords.analysis.source import Source, fingerprint
+from cellwords.analysis.storing import from_contents
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.container import read_container
-from cellwords.ihc.model import NucleusModel
-from cellwords.ihc.result import IhcResult
-from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.result import MitosisResult
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import open_slide
 
-_MODELS: dict[str, Any] = {kind.KIND: kind for kind in (MitosisModel, NucleusModel)}
-_RESULTS: dict[str, Any] = {kind.KIND: kind for kind in (MitosisResult, IhcResult)}
+
+def load_model(path: PathLike) -> Any:
+    """Open a model file. No code in it is run.
+
+    Parameters
+    ----------
+    path : path-like
+        A ``.cellwords`` file of this or any earlier release.
+
+    Returns
+    -------
+    MitosisModel or NucleusModel
+        Whichever the file holds.
+
+    Raises
+    ------
+    CellwordsError
+        If the file is damaged, holds something else, or comes from a newer release.
+    """
+    models = {analysis.model.KIND: analysis.model for analysis in all_analyses()}
+    with read_container(path, models) as contents:
+        return models[contents.kind].from_contents(contents)
 
 
-def load_model(path: PathLike) -> MitosisModel | NucleusModel:
-    """Open a model file. No code in it is run."""
-    with read_container(path, _MODELS) as contents:
-        return _MODELS[contents.kind].from_contents(contents)
+def load_result(path: PathLike) -> Any:
+    """Open a command's result or a saved review.
 
+    Parameters
+    ----------
+    path : path-like
+        A ``.cwresult`` or ``.cwreview`` file of this or any earlier release.
 
-def load_result(path: PathLike) -> Result[Any]:
-    """Open a command's result or a saved review."""
-    with read_container(path, _RESULTS, SPOOLED) as contents:
-        return _RESULTS[contents.kind].from_contents(contents)
+    Returns
+    -------
+    MitosisResult or IhcResult
+        Whichever the file holds, with the user's decisions.
+
+    Raises
+    ------
+    CellwordsError
+        If the file is damaged, holds something else, or comes from a newer release.
+    """
+    analyses = {analysis.result_format: analysis for analysis in all_analyses()}
+    with read_container(path, analyses) as contents:
+        return from_contents(analyses[contents.kind], contents)
 
 
 def find_slide(source: Source, near: Path) -> Slide | None:

@@ -6,12 +6,11 @@ import sys
 from typing import Any
 
 from cellwords.analysis.result import Result
-from cellwords.mitosis.result import MitosisResult
 
 
 def as_script(result: Result[Any], model_path: str | None = None, image: str = "image") -> str:
     """Python that repeats the run, with the matching command in a comment. `image` is used if it had no file."""
-    function, command = ("detect_mitoses", "detect") if isinstance(result, MitosisResult) else ("score_ihc", "score")
+    function, command = result.analysis.function, result.analysis.command
     source, regions = result.source, result.tissue.regions.to_record()
     options = {
         "pixel_size": source.pixel_size,

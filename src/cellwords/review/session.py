@@ -5,19 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from psygnal import Signal
+
 from cellwords import suffixes
 from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.result import Result
 from cellwords.analysis.source import fingerprint
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.ihc.cell_types import learn_cell_types
-from cellwords.ihc.model import NucleusModel
-from cellwords.ihc.result import IhcResult
-from cellwords.mitosis.examples import from_decisions
-from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.result import MitosisResult
-from cellwords.mitosis.settings import TrainingSettings
 from cellwords.progress import Progress, silent
 from cellwords.review.autosave import Autosave, recovery_path
 from cellwords.review.files import find_slide, load_result
@@ -47,6 +42,9 @@ class Review:
     3
     """
 
+    changed = Signal()
+    save_failed = Signal(object)
+
     def __init__(
         self, result: Result[Any], slide: Slide | None = None, model: Any = None, path: PathLike | None = None
     ) -> None:
@@ -66,7 +64,7 @@ class Review:
         result, own = load_result(path), path.with_suffix(suffixes.REVIEW)
         if own != path and own.exists():
             earlier = load_result(own)
-            if (earlier.KIND, earlier.source.fingerprint) != (result.KIND, result.source.fingerprint):
+            if (earlier.analysis, earlier.source.fingerprint) != (result.analysis, result.source.fingerprint):
                 raise CellwordsError(
                     f"{own.name} is a review of another image. Move it away, so that it is not overwritten."
                 )
@@ -125,7 +123,7 @@ class Review:
 
     def adopt(self, result: Result[Any], model: Any = None) -> None:
         """Take a new run on the same image, keeping the decisions."""
-        if (result.KIND, result.source.fingerprint) != (self.result.KIND, self.result.source.fingerprint):
+        if (result.analysis, result.source.fingerprint) != (self.result.analysis, self.result.source.fingerprint):
             raise CellwordsError("The decisions of this review are about another image.")
         state = self._with_model(replace(result, decisions=self.result.decisions), model)
         self._push(state._replace(start=self._state.start) if model is not None and model is self.model else state)
@@ -143,21 +141,17 @@ class Review:
             raise CellwordsError(
                 f"The model behind this result ({result.model.name}) is not at hand. Run again with it first."
             )
-        if isinstance(result, IhcResult):
-            model = learn_cell_types(result, start, progress)
-            return model, result.rescored(model)
-        from cellwords.mitosis.learning import Learner
-
-        if self.slide is None and (result.decision_rows >= len(result.found)).any():
-            raise CellwordsError("Learning from added cells needs the slide. Open the review with it.")
-        examples = from_decisions(result, self.slide, start.describer, progress)  # type: ignore[arg-type]
-        learnt = Learner(examples, start.describer, TrainingSettings(), start).learn(progress)
-        return learnt, result.rescored(learnt)
+        model = result.analysis.learn(result, start, self.slide, progress).model
+        return model, result.rescored(model)
 
     def apply_model(self, model: Any, rescored: Result[Any]) -> None:
         """The quick half of `learn`. Decisions made meanwhile are kept."""
         result = replace(
-            self.result, found=rescored.found, model=rescored.model, kinds=rescored.kinds, signed_off=False
+            self.result,
+            found=rescored.found,
+            model=rescored.model,
+            model_classes=rescored.model_classes,
+            signed_off=False,
         )
         self._push(self._state._replace(result=result, model=model))
 
@@ -192,7 +186,7 @@ class Review:
 
     @staticmethod
     def _with_model(result: Result[Any], model: Any) -> State:
-        model = (MitosisModel if isinstance(result, MitosisResult) else NucleusModel).of(model)
+        model = result.analysis.model.of(model)
         scored, related = model.identity.hash == result.model.hash, model.identity.encoder == result.model.encoder
         return State(result, model if scored else None, model if related else None)
 
@@ -220,5 +214,6 @@ class Review:
             self.is_saved or len(state.result.decisions) or self.autosave.has_started or self.path.exists()
         ):
             self.autosave.request(state.result, self.path)
+        self.changed.emit()
         for listener in list(self.listeners):
             listener()

@@ -1,0 +1,56 @@
+"""What a reviewer should decide next, and when they may stop."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cellwords.analysis.result import AnyResult
+from cellwords.arrays import Array
+
+
+def no_rows() -> Array:
+    return np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """Advice on a result as it stands. Rows are those of `result.cells`.
+
+    Attributes
+    ----------
+    rows
+        The undecided cells that can still change the outcome, the next one first.
+    message
+        Where the review stands, in a sentence or two.
+    optional
+        The undecided cells that are left for a user who wants to go on.
+    shown
+        The cells of this stage of the review, decided or not, in an order that deciding does not change.
+    hotspot
+        The centre of the disc that is being worked through, which the review holds still.
+    offer
+        The centre of another disc that is likely to score higher. `message` says why.
+    """
+
+    rows: Array
+    message: str
+    optional: Array = field(default_factory=no_rows)
+    shown: Array = field(default_factory=no_rows)
+    hotspot: tuple[float, float] | None = None
+    offer: tuple[float, float] | None = None
+
+    @property
+    def finished(self) -> bool:
+        return not len(self.rows)
+
+
+def undecided(result: AnyResult, rows: Array) -> Array:
+    return rows[~result.cells.decided[rows]]
+
+
+def through_every_cell(result: AnyResult) -> Guidance:
+    """A review of each listed cell in turn."""
+    shown = np.union1d(result.listed, result.labelled.rows)
+    waiting = undecided(result, shown)
+    message = f"{len(waiting)} cells are left to decide." if len(waiting) else "Every cell is decided."
+    return Guidance(waiting, message, shown=shown)

@@ -1,0 +1,78 @@
+"""A result as the contents of a file, and back."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import cellwords
+from cellwords.analysis.classes import CellClass
+from cellwords.analysis.decisions import Decisions
+from cellwords.analysis.description import Analysis
+from cellwords.analysis.found import Found
+from cellwords.analysis.result import AnyResult
+from cellwords.analysis.source import ModelIdentity, Source
+from cellwords.formats.contents import Contents
+from cellwords.slide.quality import Cause
+from cellwords.slide.regions import Regions
+from cellwords.slide.tissue import Tissue
+
+
+def to_contents(result: AnyResult) -> Contents:
+    searched = result.searched or result.tissue
+    record = {
+        "written_by": cellwords.__version__,
+        "made_by": result.made_by,
+        "source": asdict(result.source),
+        "model": asdict(result.model),
+        "settings": result.settings.model_dump(),
+        "regions": result.tissue.regions.to_record(),
+        "searched_regions": result.searched.regions.to_record() if result.searched else None,
+        "model_classes": result.model_classes,
+        "own_classes": [{"name": own.name, "counts": own.counts, "colour": own.colour} for own in result.own_classes],
+        "slide_causes": searched.slide_causes,
+        "hotspot_centre": result.hotspot_centre,
+        "signed_off": result.signed_off,
+    }
+    groups: dict[str, dict[str, Any]] = {
+        "tissue": {"cells": searched.cells, "flaws": searched.flaws},
+        "column": result.found.columns,
+        "vector": result.found.vectors,
+        "fit": result.found.fit,
+        "decision": vars(result.decisions),
+        "flag": vars(result.flag_decisions),
+    }
+    arrays = {f"{group}.{name}": array for group, members in groups.items() for name, array in members.items()}
+    return Contents(result.analysis.result_format, record, {"points": result.found.points, **arrays})
+
+
+def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
+    record = contents.record
+    source = Source.from_record(record["source"])
+    found = Found(contents.arrays["points"], contents.group("column"), contents.group("vector"), contents.group("fit"))
+    if any(len(rows) != len(found) for rows in (*found.columns.values(), *found.vectors.values())):
+        raise ValueError("its tables differ in length")
+
+    searched_regions = Regions.from_record(record["searched_regions"] or record["regions"])
+    result = analysis.result(
+        source=source,
+        model=ModelIdentity(**record["model"]),
+        settings=analysis.settings(**record["settings"]),
+        tissue=Tissue(
+            pixel_size=source.pixel_size,
+            shape=source.shape,
+            regions=searched_regions,
+            slide_causes=tuple(map(Cause, record["slide_causes"])),
+            **contents.group("tissue"),
+        ),
+        found=found,
+        made_by=record["made_by"],
+        model_classes=tuple(record["model_classes"]),
+        own_classes=tuple(CellClass(**own) for own in record["own_classes"]),
+        decisions=Decisions(**contents.group("decision")),
+        flag_decisions=Decisions(**contents.group("flag")),
+    )
+    if record["searched_regions"]:
+        result = result.with_regions(Regions.from_record(record["regions"]))
+    centre = record["hotspot_centre"]
+    result = replace(result, hotspot_centre=tuple(centre) if centre else None, signed_off=record["signed_off"])
+    _ = result.cells  # so that missing parts are found now
+    return result

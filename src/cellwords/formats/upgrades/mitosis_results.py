@@ -1,0 +1,19 @@
+"""Earlier formats of mitosis results and reviews."""
+
+import re
+
+from cellwords.formats.contents import Contents
+from cellwords.formats.upgrades.results import after_0_2_0
+
+
+def counted_by_spelling(name: str) -> bool:
+    """Release 0.2.0 counted a class whose name spoke of mitosis and did not deny it."""
+    words = re.sub(r"[\s_-]+", " ", name.lower())
+    return bool(re.search(r"mito(sis|ses|tic)", words)) and not re.search(r"\b(not?\b|non)|like|mimic", words)
+
+
+def _to_version_2(contents: Contents) -> Contents:
+    return after_0_2_0(contents, counted_by_spelling)
+
+
+STEPS = (_to_version_2,)
