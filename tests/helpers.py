@@ -1,5 +1,7 @@
 """Images and files that several tests make."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import tifffile
@@ -59,4 +61,16 @@ def save_slide(path, image, pixel_size):
         file.write(image, subifds=2, metadata={"PhysicalSizeX": pixel_size, "PhysicalSizeY": pixel_size}, **tiled)
         for step in (4, 16):
             file.write(np.asarray(Image.fromarray(image).reduce(step)), subfiletype=1, **tiled)
+    return path
+
+
+def drawn(class_name, left, top, right, bottom, **properties):
+    """A rectangle as QuPath exports it."""
+    ring = [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]
+    properties |= {"objectType": "annotation"} | ({"classification": {"name": class_name}} if class_name else {})
+    return {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}, "properties": properties}
+
+
+def save_geojson(path, *features):
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8")
     return path

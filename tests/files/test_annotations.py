@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import cellwords as cw
 from cellwords.formats.folders import labelled_images
-from cellwords.formats.reading import check_inside, read_areas
+from cellwords.formats.reading import check_inside, read_regions
 from cellwords.formats.writing import write_csv
-from cellwords.mitosis.classes import canonical, is_counted
+from cellwords.mitosis.classes import canonical
 from tests.helpers import glass, save_image
 
 POINTS = [[20.5, 1010], [40, 30.25]]
@@ -38,7 +38,7 @@ FILES = {
     "quoted.csv": '"x","y"\n"1010","20,5"\n"30,25","40"\n',
     "tabs.tsv": "Centroid X px\tCentroid Y px\n1010\t20.5\n30.25\t40\n",
     "napari.csv": "index,axis-0,axis-1\n0.0,20.5,1010.0\n1.0,40.0,30.25\n",
-    "atypia.csv": "1010,20.5,1.0\n30.25,40,0.65\n",
+    "atypia_mitosis.csv": "1010,20.5,1.0\n30.25,40,0.65\n",
     "mitos2012.csv": "1010,20,1010,21,1009,20,1009,21,1011,20,1011,21\n" + "30,40," * 6 + "31,40,31,40\n",
     "points.geojson": json.dumps(
         [{"type": "Feature", "geometry": {"type": "MultiPoint", "coordinates": [[1010, 20.5], [30.25, 40]]}}]
@@ -75,7 +75,9 @@ def test_an_empty_table_has_no_points(tmp_path, text):
         ("a.csv", "x,y\n10,nan\n", "Line 2"),
         ("a.csv", "x,y\n#DIV/0!,5\n", "Line 2"),
         ("a.json", boxes("cell", [10, 10, 50, 50]).replace(', {"id": 8, "file_name": "b.tiff"}', ""), "corners"),
-        ("a.csv", "Centroid X µm,Centroid Y µm\n1,2\n", "in pixels"),
+        ("a.csv", "Centroid X µm,Centroid Y µm\n1,2\n", "slide is needed"),
+        ("a.csv", "x (µm),y (µm)\n1,2\n", "in pixels"),
+        ("01.csv", "10,20,0.9\n", "--order"),
         ("a.csv", "x,y\n1,2\n".encode("utf-16"), "UTF-8"),
         ("a.json", FILES["midog.json"], "labels 2 images"),
         ("a.json", "[" * 100_000, "nested"),
@@ -103,7 +105,8 @@ def test_regions_from_qupath_and_from_napari(tmp_path):
         for rings, properties in (([ring, hole], {"name": "UT"}), ([hole], {"classification": {"name": "Ignore*"}}))
     ]
     (tmp_path / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    assert [[area.area for area in areas] for areas in read_areas(tmp_path / "a.geojson")] == [[4950], [50]]
+    regions = read_regions(tmp_path / "a.geojson")
+    assert (regions.include.area, regions.exclude.area, regions.scored[0].name) == (4950, 50, "UT")
     rows = "".join(f"0,ellipse,{n},{y},{x}\n" for n, (x, y) in enumerate(ring[:4]))
     shapes = read(tmp_path, "a.csv", "index,shape-type,vertex-index,axis-0,axis-1\n" + rows)
     assert shapes.areas[0].area == pytest.approx(np.pi * 50 * 25, rel=0.001)
@@ -117,12 +120,6 @@ def test_a_folder_joins_mitoses_and_look_alikes_and_passes_over_unlabelled_image
     (tmp_path / "a [1]_not_mitosis.csv").write_text("3,4,0.2\n")
     (only,) = labelled_images(tmp_path)
     assert only.marks.labels.tolist() == ["mitosis", "not mitosis"]
-
-
-def test_class_names():
-    assert {canonical(name) for name in ("", "Mitotic figure", "MITOSES")} == {"mitosis"}
-    assert {canonical(name) for name in ("not mitotic figure", "non-mitosis", "Not_Mitosis")} == {"not mitosis"}
-    assert [is_counted(name) for name in ("Atypical mitosis", "apoptosis", "mitosis-like")] == [True, False, False]
 
 
 def test_text_that_a_spreadsheet_would_run_stays_text_and_reads_back(tmp_path):

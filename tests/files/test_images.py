@@ -10,8 +10,8 @@ from PIL import Image
 
 import cellwords as cw
 from cellwords.colour.settings import METHODS
+from cellwords.formats.slide_writing import write_ome_tiff
 from cellwords.images import as_rgb
-from cellwords.slide.export import write_ome_tiff
 from tests.helpers import save_image, save_slide
 
 RGB = cw.samples.synthetic_ihc((96, 130)).image

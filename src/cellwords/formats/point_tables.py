@@ -4,123 +4,182 @@ import csv
 import io
 import re
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.formats.annotation import Annotations, napari_shape
-
-Rows = list[tuple[int, list[str]]]  # each with its line number
+from cellwords.formats.annotation import Annotations, Frame, Shape, napari_shape
 
 _DELIMITERS = "\t;,|"
 _HEADER_LINES = 50
 _COORDINATE = re.compile(
-    r"(?:centroid|center|centre|pos|position)?(x|y|row|col|column)(?:coord|coordinate)?(?:px|pixels?)?"
+    r"(?P<prefix>centroid|center|centre|pos|position)?(?P<axis>x|y|row|col|column)(?:coord|coordinate)?"
+    r"(?:(?P<pixels>px|pixels?)|(?P<micrometres>â?[µμu]m|microns?))?"
 )
-_CLASS_NAMES = ("class", "classification", "label", "category", "type")
+_CLASS_HEADINGS = ("class", "classification", "label", "category", "type")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may be a decimal or a thousand
+_UNDECODED = "\ufffd"
+_FEWEST_PIXEL_VALUES = 10  # in a row of MITOS 2012
 
 
-def parse_table(text: str, order: str | None) -> Annotations:
-    """Points from a table. `order`, "xy" or "yx", is needed only for two columns with no header."""
+class Row(NamedTuple):
+    line: int
+    values: list[str]
+
+
+class Axes(NamedTuple):
+    """The numbers of the table's columns that hold y and x."""
+
+    y: int
+    x: int
+    frame: Frame
+
+
+def parse_table(text: str, order: str | None, confidence_order: str | None = None) -> tuple[Annotations, Frame]:
+    """Points from a table.
+
+    `order`, "xy" or "yx", is needed only with no header. `confidence_order` stands in for it where a third column
+    holds confidences.
+    """
     if "\0" in text:
         raise ValueError("It is not UTF-8 text. Save it as CSV UTF-8.")
-    for delimiter in _DELIMITERS:
-        for line, cells in _rows(text, delimiter, _HEADER_LINES):
-            names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-            if axes := _axes(names):
-                body = [row for row in _rows(text, delimiter) if row[0] > line and row[1] != cells]
-                return _with_header(names, axes, body, delimiter)
-    for delimiter in _DELIMITERS:
-        if any(
-            len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)) for _, cells in _rows(text, delimiter, _HEADER_LINES)
-        ):
-            return _bare(_rows(text, delimiter), order, delimiter)
+    first_rows = {delimiter: _rows(text, delimiter, _HEADER_LINES) for delimiter in _DELIMITERS}
+    for delimiter, rows in first_rows.items():
+        for header in rows:
+            headings = [_plain_heading(value) for value in header.values]
+            if axes := _find_axes(headings):
+                body = [row for row in _rows(text, delimiter) if row.line > header.line and row.values != header.values]
+                return _with_header(headings, axes, body, delimiter), axes.frame
+    for delimiter, rows in first_rows.items():
+        if any(len(row.values) > 1 and _is_numeric(row) for row in rows):
+            return _without_header(_rows(text, delimiter), delimiter, order, confidence_order), Frame.PIXELS
     if text.strip(" \r\n" + _DELIMITERS):
         raise ValueError("It has no columns named x and y, in pixels.")
-    return Annotations.of_points([])
+    return Annotations.of_points([]), Frame.PIXELS
 
 
-def _rows(text: str, delimiter: str, most: int | None = None) -> Rows:
+def _rows(text: str, delimiter: str, most: int | None = None) -> list[Row]:
+    """The rows that are neither blank nor comments, without empty values at their ends."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in islice(reader, most)]
-    for _, cells in rows:
-        while cells and not cells[-1]:
-            cells.pop()
-    return [(line, cells) for line, cells in rows if cells and not re.match(r"#\s", cells[0])]  # not #N/A
+    rows = []
+    for raw in islice(reader, most):
+        values = [value.strip() for value in raw]
+        while values and not values[-1]:
+            values.pop()
+        if values and not re.match(r"#\s", values[0]):  # #N/A is no comment
+            rows.append(Row(reader.line_num, values))
+    return rows
 
 
-def _axes(names: list[str]) -> tuple[int, int] | None:
-    """Which columns hold the row and the column."""
-    napari_axes = [n for n, name in enumerate(names) if re.fullmatch(r"axis\d", name)]
-    found = [match and match[1] for match in map(_COORDINATE.fullmatch, names)]
+def _is_numeric(row: Row) -> bool:
+    return all(map(_NUMBER.fullmatch, row.values))
+
+
+def _plain_heading(heading: str) -> str:
+    """In lower case, with letters and digits only. A µ that was not saved as UTF-8 is restored."""
+    return re.sub(r"[\W_]", "", heading.lower().replace(f"{_UNDECODED}m", "µm"))
+
+
+def _find_axes(headings: list[str]) -> Axes | None:
+    napari_axes = [number for number, heading in enumerate(headings) if re.fullmatch(r"axis\d", heading)]
     if len(napari_axes) >= 2:
-        return napari_axes[-2], napari_axes[-1]
-    for row, column in (("y", "x"), ("row", "column"), ("row", "col")):
-        if row in found and column in found:
-            if found.count(row) + found.count(column) > 2:
-                raise ValueError(f"It has more than one column for {column} or {row}.")
-            return found.index(row), found.index(column)
+        return Axes(napari_axes[-2], napari_axes[-1], Frame.PIXELS)
+    matches = {number: match for number, heading in enumerate(headings) if (match := _COORDINATE.fullmatch(heading))}
+    for in_micrometres in (False, True):  # pixels win where a table has both
+        usable = {number: match for number, match in matches.items() if bool(match["micrometres"]) == in_micrometres}
+        for down, across in (("y", "x"), ("row", "column"), ("row", "col")):
+            ys = [number for number, match in usable.items() if match["axis"] == down]
+            xs = [number for number, match in usable.items() if match["axis"] == across]
+            if ys and xs and len(ys + xs) > 2:
+                raise ValueError(f"It has more than one column for {across} or {down}.")
+            if ys and xs:
+                return Axes(ys[0], xs[0], _frame(usable[xs[0]], headings))
     return None
 
 
-def _with_header(names: list[str], axes: tuple[int, int], rows: Rows, delimiter: str) -> Annotations:
-    for line, cells in rows:
-        if len(cells) > len(names):
+def _frame(x_heading: re.Match[str], headings: list[str]) -> Frame:
+    if x_heading["micrometres"]:
+        if x_heading["prefix"] != "centroid":  # other programs measure from places of their own
+            raise ValueError("Its coordinates are in µm, but it is not a table of QuPath's. Give x and y in pixels.")
+        return Frame.QUPATH_MICROMETRES
+    is_measurement_table = x_heading["prefix"] == "centroid" and x_heading["pixels"] == "px"
+    is_points_file = headings[:2] == ["x", "y"] and headings[-2:] == ["name", "color"]
+    return Frame.QUPATH_PIXELS if is_measurement_table or is_points_file else Frame.PIXELS
+
+
+def _with_header(headings: list[str], axes: Axes, rows: list[Row], delimiter: str) -> Annotations:
+    for line, values in rows:
+        if len(values) > len(headings):
             raise ValueError(f"Line {line} has more values than the header has names. Are there decimal commas?")
-        cells += [""] * (len(names) - len(cells))
-    points = _numbers([(line, [cells[n] for n in axes]) for line, cells in rows], delimiter).reshape(-1, 2)
-    text = {name: np.array([cells[n] for _, cells in rows], str) for n, name in enumerate(names) if n not in axes}
-    if "shapetype" in text:
-        groups = [list(group) for _, group in groupby(range(len(rows)), text["index"].__getitem__)]
-        return Annotations.of_shapes([(napari_shape(text["shapetype"][g[0]], points[g]), "") for g in groups])
-    labels = next((np.strings.lstrip(text[name], "'") for name in _CLASS_NAMES if name in text), "")
-    if "\ufffd" in "".join(np.unique(labels)):
+        values += [""] * (len(headings) - len(values))
+    coordinates = [Row(line, [values[axes.y], values[axes.x]]) for line, values in rows]
+    points = _numbers(coordinates, delimiter).reshape(-1, 2)
+    columns = {
+        heading: np.array([row.values[number] for row in rows], str)
+        for number, heading in enumerate(headings)
+        if heading and number not in (axes.y, axes.x)
+    }
+    if "shapetype" in columns:
+        return _napari_shapes(points, columns["index"], columns["shapetype"])
+    class_heading = next((heading for heading in _CLASS_HEADINGS if heading in columns), None)
+    labels = np.strings.lstrip(columns[class_heading], "'") if class_heading else np.array("")
+    if _UNDECODED in "".join(np.unique(labels)):
         raise ValueError("Its class names are not UTF-8 text. Save it as CSV UTF-8.")
-    extra = {name: values for name, values in text.items() if name and name not in (*_CLASS_NAMES, "index")}
+    extra = {heading: values for heading, values in columns.items() if heading not in (*_CLASS_HEADINGS, "index")}
     return Annotations.of_points(points, labels, extra)
 
 
-def _bare(rows: Rows, order: str | None, delimiter: str) -> Annotations:
-    while len(rows[0][1]) == 1 and not any(map(str.isdigit, rows[0][1][0][:1])):
+def _napari_shapes(vertices: Array, shape_numbers: Array, shape_types: Array) -> Annotations:
+    groups = [list(rows) for _, rows in groupby(range(len(vertices)), lambda row: shape_numbers[row])]
+    return Annotations.of_shapes(Shape(napari_shape(shape_types[rows[0]], vertices[rows])) for rows in groups)
+
+
+def _without_header(rows: list[Row], delimiter: str, order: str | None, confidence_order: str | None) -> Annotations:
+    while len(rows[0].values) == 1 and not rows[0].values[0][:1].isdigit():
         rows = rows[1:]  # a title
-    if not all(map(_NUMBER.fullmatch, rows[0][1])):
-        raise ValueError(
-            f"It has no columns named x and y, in pixels: line {rows[0][0]} has {', '.join(rows[0][1])[:80]}."
-        )
-    widths = {len(cells) for _, cells in rows}
+    if not _is_numeric(rows[0]):
+        found = ", ".join(rows[0].values)[:80]
+        raise ValueError(f"It has no columns named x and y, in pixels: line {rows[0].line} has {found}.")
+    widths = [len(row.values) for row in rows]
     values = _numbers(rows, delimiter)
-    if min(widths) >= 10 and not any(width % 2 for width in widths):  # MITOS 2012: every pixel of a mitosis
-        pixels = np.split(values, np.cumsum([len(cells) for _, cells in rows])[:-1])
-        return Annotations.of_points([row.reshape(-1, 2).mean(axis=0)[::-1] for row in pixels])
-    if widths == {3} and values[2::3].min() >= 0 and values[2::3].max() <= 1:  # MITOS-ATYPIA-14: x, y, confidence
-        points = values.reshape(-1, 3)[:, :2]
-        labels = np.where(values[2::3] >= 0.5, "mitosis", "not mitosis")
-        return Annotations.of_points(points if order == "yx" else points[:, ::-1], labels)
-    if widths != {2}:
-        raise ValueError("Its columns have no names. Add a header with x and y.")
+    if min(widths) >= _FEWEST_PIXEL_VALUES and not any(width % 2 for width in widths):
+        mitoses = np.split(values, np.cumsum(widths)[:-1])  # MITOS 2012 lists the x, y of every pixel of each
+        return Annotations.of_points([pixels.reshape(-1, 2).mean(axis=0)[::-1] for pixels in mitoses])
+    if set(widths) == {2}:
+        return Annotations.of_points(_as_points(values.reshape(-1, 2), order))
+    confidences = values[2::3]
+    if set(widths) == {3} and confidences.min() >= 0 and confidences.max() <= 1:
+        points = _as_points(values.reshape(-1, 3)[:, :2], order or confidence_order)
+        return Annotations.of_points(points, np.where(confidences >= 0.5, "mitosis", "not mitosis"))
+    raise ValueError("Its columns have no names. Add a header with x and y.")
+
+
+def _as_points(pairs: Array, order: str | None) -> Array:
     if order is None:
         raise ValueError(
-            "Its two columns have no names, so their order is unknown. Add a header, or set order (--order) "
-            "to xy or yx."
+            "Its columns have no names, so their order is unknown. Add a header, or set order (--order) "
+            "to xy or yx. TUPAC16 is yx, and MITOS-ATYPIA-14 is xy."
         )
-    return Annotations.of_points(values.reshape(-1, 2)[:, :: 1 if order == "yx" else -1])
+    return pairs if order == "yx" else pairs[:, ::-1]
 
 
-def _numbers(rows: Rows, delimiter: str) -> Array:
-    cells = [(line, cell) for line, row in rows for cell in row]
-    for line, cell in cells:
-        if not _NUMBER.fullmatch(cell):
-            raise ValueError(f"Line {line} has {cell[:40]!r} where a coordinate is needed.")
+def _numbers(rows: list[Row], delimiter: str) -> Array:
+    """All of the rows' values, one after another."""
+    entries = [(line, value) for line, values in rows for value in values]
+    for line, value in entries:
+        if not _NUMBER.fullmatch(value):
+            raise ValueError(f"Line {line} has {value[:40]!r} where a coordinate is needed.")
     for mark in "," if delimiter == "," else ",.":
-        marked = [(line, cell) for line, cell in cells if mark in cell]
-        if marked and all(_GROUPED.fullmatch(cell) for _, cell in marked):
+        marked = [(line, value) for line, value in entries if mark in value]
+        if marked and all(_GROUPED.fullmatch(value) for _, value in marked):
+            line, value = marked[0]
             raise ValueError(
-                f"Line {marked[0][0]} has {marked[0][1]}, where {mark!r} may mark decimals or thousands. "
+                f"Line {line} has {value}, where {mark!r} may mark decimals or thousands. "
                 "Save it with commas between the columns and no thousands separator."
             )
-    values = np.array([float(cell.replace(",", ".")) for _, cell in cells])
-    if not np.isfinite(values).all():
+    numbers = np.array([float(value.replace(",", ".")) for _, value in entries])
+    if not np.isfinite(numbers).all():
         raise ValueError("A coordinate is too large.")
-    return values
+    return numbers

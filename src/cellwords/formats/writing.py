@@ -1,22 +1,23 @@
-"""Writing CSV, GeoJSON and PNG."""
+"""Writing CSV and PNG."""
 
 import csv
-import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import cv2
 import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike, replacing
+from cellwords.formats.geojson import qupath_feature, write_geojson  # noqa: F401
 
 Columns = Mapping[str, Array]
 
 
 def write_csv(path: PathLike, blocks: Iterable[Columns]) -> None:
     """Write blocks of columns as one table. Text is marked where a spreadsheet would run it."""
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    # A file's name need not be UTF-8, and must not cost the table.
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file, lineterminator="\n")
         for number, block in enumerate(blocks):
             if number == 0:
@@ -24,44 +25,23 @@ def write_csv(path: PathLike, blocks: Iterable[Columns]) -> None:
             writer.writerows(zip(*map(_cells, block.values()), strict=True))
 
 
-def write_rows(path: PathLike, rows: Sequence[Mapping[str, Any]]) -> None:
+def write_rows(path: PathLike, rows: Sequence[Mapping[str, object]]) -> None:
     """Write records as a table with every key that any of them has."""
     names = dict.fromkeys(name for row in rows for name in row)
     write_csv(path, [{name: np.array([row.get(name) for row in rows], object) for name in names}])
 
 
-def _cells(values: Array) -> list[Any]:
+def _cells(values: Array) -> list[object]:
     if values.dtype.kind == "f":
-        return [None if value != value else value for value in values.astype(float).round(4).tolist()]
+        return [None if math.isnan(value) else value for value in values.astype(float).round(4).tolist()]
     return list(map(_as_cell, values.tolist()))
 
 
-def _as_cell(value: Any) -> Any:
-    runs = isinstance(value, str) and (
-        value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-    )
-    return f"'{value}" if runs else value
-
-
-def qupath_feature(
-    geometry: Mapping[str, Any], kind: str, name: str, colour: str, measurements: Mapping[str, float], **metadata: str
-) -> dict[str, Any]:
-    """A GeoJSON feature as QuPath writes one. `kind` is "detection" or "annotation"."""
-    properties = {
-        "objectType": kind,
-        "classification": {"name": name, "color": list(bytes.fromhex(colour[1:]))},
-        "measurements": {key: round(value, 4) for key, value in measurements.items() if np.isfinite(value)},
-        "metadata": metadata,
-    }
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
-
-
-def write_geojson(path: PathLike, features: Iterable[Mapping[str, Any]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.write('{"type":"FeatureCollection","features":[')
-        for number, feature in enumerate(features):
-            file.write((",\n" if number else "\n") + json.dumps(feature, separators=(",", ":"), allow_nan=False))
-        file.write("\n]}\n")
+def _as_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+    return f"'{value}" if is_formula else value
 
 
 def encode_image(image: Array, suffix: str = ".png") -> bytes:

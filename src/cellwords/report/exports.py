@@ -1,58 +1,95 @@
 """A result as CSV and as GeoJSON for QuPath."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import shapely
+from shapely.geometry import mapping
 
 from cellwords.analysis.result import Result
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.writing import qupath_feature, write_csv, write_geojson
+from cellwords.formats.geojson import (
+    DECIDED_BY,
+    HOTSPOT_CLASS,
+    Json,
+    hotspot_outline,
+    qupath_feature,
+    region_features,
+    write_geojson,
+)
+from cellwords.formats.writing import write_csv
 from cellwords.report.palette import colour_of
 
 _BLOCK = 5000
 
 
 def export_table(result: Result[Any], path: PathLike) -> None:
+    """Write a result's cells as CSV.
+
+    Parameters
+    ----------
+    result : Result
+        Of either analysis.
+    path : str or Path
+        The table has a row for each listed cell, with x and y in the slide's full-resolution pixels.
+    """
     write_csv(path, result.blocks())
 
 
 def export_decisions(result: Result[Any], path: PathLike) -> None:
-    """The cells that the user decided on, rejected ones included, beside the model's calls."""
+    """Write the cells that the user decided on, rejected ones included, beside the model's calls.
+
+    Parameters
+    ----------
+    result : Result
+        A review's result.
+    path : str or Path
+        The table has the columns of `export_table`.
+    """
     write_csv(path, result.blocks(np.flatnonzero(result.cells.decided)))
 
 
 def export_geojson(result: Result[Any], path: PathLike) -> None:
-    write_geojson(path, _features(result))
+    """Write a result's regions, hotspot and cells for QuPath.
+
+    Parameters
+    ----------
+    result : Result
+        Of either analysis.
+    path : str or Path
+        Coordinates are counted from the corner of the scanned area, as QuPath counts them.
+    """
+    features = chain(region_features(result.tissue.regions), _hotspot(result), _cells(result))
+    write_geojson(path, features, getattr(result.source, "origin", (0, 0)))
 
 
-def _features(result: Result[Any]) -> Iterator[dict[str, Any]]:
-    regions = result.tissue.regions
-    for name, area in zip(("Region*", "Ignore*"), (regions.include, regions.exclude), strict=True):
-        if area is not None:
-            yield qupath_feature(shapely.geometry.mapping(area), "annotation", name, "#000000", {})
-    if spot := result.hotspot:
-        disc = shapely.geometry.mapping(shapely.Point(spot.centre[::-1]).buffer(spot.radius))
-        yield qupath_feature(disc, "annotation", "Hotspot", colour_of("hotspot"), {})
+def _hotspot(result: Result[Any]) -> Iterator[Json]:
+    if hotspot := result.hotspot:
+        outline = mapping(hotspot_outline(hotspot.centre, hotspot.radius))
+        yield qupath_feature(outline, "annotation", HOTSPOT_CLASS, colour_of("hotspot"), {})
+
+
+def _cells(result: Result[Any]) -> Iterator[Json]:
+    classes = [result.classes.named(name) for name in result.cells.names]
     for start, block in zip(range(0, len(result.listed), _BLOCK), result.blocks(size=_BLOCK), strict=False):
         rows = result.listed[start : start + _BLOCK]
-        numbers = {
+        measured = {
             name: values.tolist()
             for name, values in block.items()
             if values.dtype.kind == "f" and name not in ("x", "y")
         }
         outlines = result.outlines(rows)
-        corners = np.concatenate([outlines, outlines[:, :1]], axis=1)[..., ::-1].round(2).tolist()
-        deciders = result.provenance(rows)["decided_by"].tolist()
-        for n, code in enumerate(result.cells.classes[rows]):
-            name, measurements = result.cells.names[code], {key: values[n] for key, values in numbers.items()}
-            outline = {"type": "Polygon", "coordinates": [corners[n]]}
+        closed = np.concatenate([outlines, outlines[:, :1]], axis=1)
+        rings = closed[..., ::-1].round(2).tolist()
+        deciders = result.provenance(rows)[DECIDED_BY].tolist()
+        for number, code in enumerate(result.cells.classes[rows]):
+            cell_class = classes[code]
             yield qupath_feature(
-                outline,
+                {"type": "Polygon", "coordinates": [rings[number]]},
                 "detection",
-                result.classes.named(name).exported_as or name,
-                result.classes.colour_of(name),
-                measurements,
-                decided_by=deciders[n],
+                cell_class.exported_as or cell_class.name,
+                cell_class.colour,
+                {name: values[number] for name, values in measured.items()},
+                decided_by=deciders[number],
             )

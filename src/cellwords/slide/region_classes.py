@@ -29,7 +29,9 @@ class UnclearRegions(CellwordsError):
 _PART = r"( (area|region|tissue|cell|outline|annotation|roi)s?)?"
 _SPELLINGS = {
     Role.IGNORED: r"ignored?|exclu(de|ded|sion|sions)|art[ei]facts?|(tissue )?folds?|ink|pen( marks?)?|blur(red)?",
-    Role.GENERAL: r"|unclassified|none|regions?|rois?|region of interest|area|tissue|include|annotation( group)?|layer",
+    Role.GENERAL: (
+        r"|unclassified|none|regions?|rois?|region of interest|area|tissue|include|annotation( group)?|layer|core|piece"
+    ),
     Role.TUMOUR: (
         r"(invasive |infiltrating )?(ductal |lobular |breast )?(tumou?r|(adeno)?carcinoma|cancer)"
         r"|(tumou?r|carcinoma) invasive|invasive|malignant|metastasis|idc|ilc"
