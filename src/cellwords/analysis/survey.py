@@ -1,13 +1,13 @@
-"""The first look at a slide, which both analyses make once before they work tile by tile."""
+"""The first look at a slide, which every analysis makes once before it works tile by tile."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.progress import Progress, track
+from cellwords.progress import Progress
 from cellwords.quality.mapping import map_slide
 from cellwords.quality.overview import PADDING_UM
 from cellwords.quality.pieces import Pieces, values_under
@@ -15,36 +15,52 @@ from cellwords.slide.base import Slide
 from cellwords.slide.grid import Grid
 from cellwords.slide.quality import Cause
 from cellwords.slide.regions import Regions
-from cellwords.slide.tissue import Tissue
+from cellwords.slide.tissue import CELL_UM, Tissue, is_searched
 from cellwords.slide.window import Window, even_side
 from cellwords.slide.workers import Workers
-from cellwords.stain.artefacts import clean_sample, cover_padding
+from cellwords.stain.artefacts import cover_padding
 from cellwords.stain.density import estimate_white, optical_density
 from cellwords.stain.matching import rebalance
-from cellwords.stain.model import STAIN_NAMES, Stains, recognise_stains
+from cellwords.stain.model import Stains
 
-_PIXELS = 30_000
+_ALIGNMENT = 16  # a trimmed tile starts on a multiple of this many pixels, which suits the networks' strides
 
 
 @dataclass(frozen=True)
 class Survey:
-    """A slide on an analysis's grid of `spacing` µm, with its tissue, its glass and a sample of its colours.
+    """What is known of a slide before its cells are sought. Only `tissue` depends on the user's regions.
 
-    Colours come from all of the tissue, so a region's cells get the results that they get without regions.
+    Attributes
+    ----------
+    slide, spacing
+        The slide, and the pixel size in µm of the grid on which the analysis reads it.
+    tissue, whole_tissue
+        The tissue with its quality map, inside the regions and on all of the slide.
+    pieces
+        The separate pieces of tissue, each with its own glass and colours.
+    pixels, white
+        A sample of colours from all of the sound tissue, and the colour of its glass.
+    cellularity
+        For each square of the map, the density of its darkest spot in red light, which nuclei absorb.
     """
 
     slide: Slide
     spacing: float
     tissue: Tissue
     whole_tissue: Tissue
+    pieces: Pieces
     pixels: Array
     white: Array
-    stain_warning: str
-    pieces: Pieces
+    cellularity: Array
 
     @property
     def grid(self) -> Grid:
         return self.slide.grid(self.spacing)
+
+    @property
+    def stain_warning(self) -> str:
+        """A sentence if the stain is not the one that the job needs, or else nothing."""
+        return Cause.WRONG_STAIN.advice if Cause.WRONG_STAIN in self.tissue.slide_causes else ""
 
     @cached_property
     def has_colour(self) -> bool:
@@ -53,28 +69,48 @@ class Survey:
         return bool(np.count_nonzero(np.ptp(density, axis=1) > 0.06) > 0.005 * len(density))
 
     def sample_windows(self) -> list[Window]:
+        """Tiles spread over all of the sound tissue, for a fit."""
         return self.whole_tissue.sample_windows(self.grid.shape, self.spacing)
 
     def windows(self, side: int) -> list[Window]:
+        """The tiles of about `side` pixels that have work in them, row by row."""
         return self.tissue.windows(self.grid.shape, self.spacing, even_side(self.grid.shape, side))
+
+    def windows_by_cellularity(self, side: int) -> list[Window]:
+        """The same tiles, each trimmed to the part that has work in it, with the most cellular first."""
+        searched = is_searched(self.tissue.cells)
+        per_square = CELL_UM / self.spacing
+        ranked = []
+        for window in self.windows(side):
+            top, left, bottom, right = (int(edge / per_square) for edge in window)
+            squares = np.s_[top : bottom + 1, left : right + 1]
+            across, down, width, height = cv2.boundingRect(searched[squares].astype(np.uint8))
+            start = np.array([top + down, left + across]) * per_square
+            stop = start + np.array([height, width]) * per_square
+            used = Window(*(int(at // _ALIGNMENT) * _ALIGNMENT for at in start), *(int(at) + 2 for at in stop))
+            trimmed = window.overlap(used)
+            if min(trimmed.shape) > 0:
+                ranked.append((-self.cellularity[squares][searched[squares]].sum(dtype=float), trimmed))
+        return [window for _, window in sorted(ranked)]
 
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:
         """A tile with its margin and with padding painted as glass; and which part of it is on the slide."""
         outer = window.grown(margin)
         image = cover_padding(self.grid.read(outer), self.white, round(PADDING_UM / self.spacing))
-        return image, outer.clipped(self.grid.shape).moved(-outer.top, -outer.left)
+        return image, outer.clipped(self.grid.shape).inside(outer)
 
     def read_whitened(self, window: Window, margin: int) -> tuple[Array, Window]:
         """Like `read`, with the glass of each piece of tissue scaled to pure white."""
         tile, inside = self.read(window, margin)
-        outer = window.grown(margin)
-        first, *others = (
-            np.unique(values_under(self.pieces.labels, outer, self.spacing)) if self.pieces.count > 1 else [0]
-        )
-        image = rebalance(self.pieces.whites[first], 255.0)(tile)
-        for piece in others:
-            own = values_under(self.pieces.labels, outer, self.spacing) == piece
-            image[own] = rebalance(self.pieces.whites[piece], 255.0)(tile[own])
+        whites = self.pieces.whites
+        if self.pieces.count == 1:
+            return rebalance(whites[0], 255.0)(tile), inside
+        labels = values_under(self.pieces.labels, window.grown(margin), self.spacing)
+        first, last = labels.min(), labels.max()
+        image = rebalance(whites[first], 255.0)(tile)
+        if last > first:
+            for piece in np.flatnonzero(np.bincount(labels.ravel()))[1:]:
+                cv2.copyTo(rebalance(whites[piece], 255.0)(tile), (labels == piece).view(np.uint8), image)
         return image, inside
 
     def piece_at(self, points: Array) -> Array:
@@ -100,21 +136,19 @@ def survey(
     keep: str = "",
     flaws: Array | None = None,
 ) -> Survey:
-    grid = slide.grid(spacing, coarsest)
+    """Survey a slide for a job that needs `stains`, and pixels no coarser than `coarsest` µm.
+
+    `keep` names flaws that are not to be marked. `flaws` is a quality map that the user painted.
+    """
+    slide.grid(spacing, coarsest)  # refuses a coarse image before any of it is read
     mapped = map_slide(slide, stains, Workers(workers.count), progress, keep, flaws)
-    whole, overview = mapped.tissue, mapped.overview_pixels
-    windows = whole.sample_windows(grid.shape, spacing)
-    sources = [
-        Window(*(round(edge * grid.step) for edge in window)).grown(1).clipped(slide.shape) for window in windows
-    ]
-    step = max(1, int(math.sqrt(sum(math.prod(window.shape) for window in sources) / _PIXELS)))
-    blocks = (slide.levels[0][window.slices] for window in track(sources, "Estimating stains", progress))
-    pixels = clean_sample(blocks, step, PADDING_UM / slide.known_pixel_size)
-    white = estimate_white(pixels if len(windows) == 1 else np.concatenate([pixels, overview]))
-    seen = recognise_stains(pixels, white)
-    warning = ""
-    if seen != stains and (seen or (stains == "he" and whole.area > 0)):
-        looks = STAIN_NAMES[seen] if seen else "it has no eosin"
-        warning = f"The stain looks wrong: this needs {STAIN_NAMES[stains]}, but the image looks like {looks}."
-        whole = whole.with_causes(Cause.WRONG_STAIN)
-    return Survey(slide, spacing, whole.within(regions or Regions()), whole, pixels, white, warning, mapped.pieces)
+    return Survey(
+        slide=slide,
+        spacing=spacing,
+        tissue=mapped.tissue.within(regions or Regions()),
+        whole_tissue=mapped.tissue,
+        pieces=mapped.pieces,
+        pixels=mapped.pixels,
+        white=estimate_white(mapped.pixels),
+        cellularity=mapped.cellularity,
+    )

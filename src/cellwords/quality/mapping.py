@@ -2,47 +2,87 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
+from cellwords.images import check_bright_field
 from cellwords.progress import Progress
-from cellwords.quality.measures import measure_slide
-from cellwords.quality.overview import take_overview
-from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces
+from cellwords.quality.identity import identity_causes
+from cellwords.quality.imaging import find_poor_imaging
+from cellwords.quality.marks import FLAT, Marks, find_marks
+from cellwords.quality.measures import Measures, measure_slide
+from cellwords.quality.overview import Overview, take_overview
+from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
+from cellwords.quality.squares import grown, shrunk
 from cellwords.slide.base import Slide
 from cellwords.slide.quality import Flaw, flaws_named
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import LEFT_OUT, OUTSIDE, TISSUE, Tissue
 from cellwords.slide.workers import Workers
-from cellwords.stain.artefacts import is_ink
-from cellwords.stain.density import estimate_white, optical_density
+from cellwords.stain.density import density_table, estimate_white
 from cellwords.stain.model import Stains
+
+_FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 
 
 @dataclass(frozen=True)
 class SlideMap:
+    """A slide's tissue with its quality map, and what was seen in making it. `Survey` describes the fields."""
+
     tissue: Tissue
     pieces: Pieces
-    overview_pixels: Array
+    pixels: Array
+    cellularity: Array
 
 
 def map_slide(
     slide: Slide, stains: Stains, workers: Workers, progress: Progress, keep: str = "", flaws: Array | None = None
 ) -> SlideMap:
+    """Map a slide for a job that needs `stains`.
+
+    `keep` names flaws that are not to be marked. `flaws` is a map that the user painted, which replaces ours.
+    """
     overview = take_overview(slide, workers, progress)
     white = estimate_white(overview.pixels)
-    wanted = cv2.dilate(overview.cells(), np.ones((3, 3), np.uint8)) > 0
-    measures = measure_slide(slide, wanted, white, workers, progress)
-    if flaws is None:
-        flaws = np.where(is_ink(optical_density(measures.mean, white), stains), Flaw.INK, Flaw.NONE).astype(np.uint8)
-        flaws[overview.padding == 1] = Flaw.BORDER
-    elif flaws.shape != wanted.shape:
-        raise CellwordsError(f"The quality map has the shape {flaws.shape}, but this slide's is {wanted.shape}.")
-    flaws = np.where(np.isin(flaws, list(flaws_named(keep))), 0, flaws).astype(np.uint8)
-    cells = overview.cells()
-    cells = np.where(flaws > 0, np.where((cells == TISSUE) & (measures.contrast > 0.005), LEFT_OUT, OUTSIDE), cells)
-    pieces = sample_pieces(label_pieces(cells >= TISSUE), wanted & (flaws == 0), measures.colours)
-    tissue = Tissue(cells.astype(np.uint8), slide.known_pixel_size, slide.shape, Regions(), flaws)
-    return SlideMap(tissue, pieces, overview.pixels)
+    measured = grown(overview.cells() != OUTSIDE)
+    measures = measure_slide(slide, measured, white, stains, workers, progress)
+    check_bright_field(thinned(measures.colours[measured]))
+
+    marks = _all_marks(overview, measures, white, stains)
+    flaws = marks.flaws if flaws is None else _checked(flaws, measured.shape)
+    flaws = np.where(np.isin(flaws, list(flaws_named(keep))), np.uint8(Flaw.NONE), flaws)
+    marked = flaws != Flaw.NONE
+
+    cells = overview.cells(bare=marked & marks.on_glass)
+    cells[marked] = np.where((cells == TISSUE) & ~marks.on_glass, LEFT_OUT, OUTSIDE)[marked]
+    usable = measured & ~marked & (overview.padding == 0)
+    # Where two cores have different glass, the darker glass passes for tissue. Being flat, it still parts them.
+    is_gap = grown(shrunk((measures.contrast < FLAT / 2) & ~marked))
+    pieces = sample_pieces(label_pieces((cells >= TISSUE) & ~is_gap), usable, measures.colours)
+    pixels = thinned(measures.colours[usable])
+
+    tissue = Tissue(cells, slide.known_pixel_size, slide.shape, Regions(), flaws)
+    sound = cells == TISSUE
+    if not tissue.causes or np.count_nonzero(sound) >= _FEWEST_SQUARES:
+        tissue = tissue.with_causes(*identity_causes(measures, sound, pixels, estimate_white(pixels), stains))
+    return SlideMap(tissue, pieces, pixels, density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]])
+
+
+def _all_marks(overview: Overview, measures: Measures, white: Array, stains: Stains) -> Marks:
+    tissue = overview.cells() == TISSUE
+    if tissue.size < _FEWEST_SQUARES:
+        return Marks(np.zeros(tissue.shape, np.uint8), np.zeros_like(tissue))
+    marks = find_marks(measures, tissue, overview.padding, white, stains)
+    sound = tissue & (marks.flaws == Flaw.NONE) & (overview.padding == 0)
+    poor = find_poor_imaging(measures, sound, white, stains)
+    return Marks(np.where(marks.flaws != Flaw.NONE, marks.flaws, poor), marks.on_glass)
+
+
+def _checked(flaws: Array, shape: tuple[int, ...]) -> Array:
+    flaws = np.asarray(flaws)
+    if flaws.shape != shape:
+        raise CellwordsError(f"The quality map has the shape {flaws.shape}, but this slide's has {shape}.")
+    if not np.isin(flaws, list(Flaw)).all():
+        raise CellwordsError(f"A quality map holds the numbers 0 to {max(Flaw):d} and no others.")
+    return flaws.astype(np.uint8)

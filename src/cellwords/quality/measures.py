@@ -7,11 +7,13 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.progress import Progress
+from cellwords.quality.pigment import find_pigment
 from cellwords.quality.reading import SIDE, SquareReader
 from cellwords.slide.base import Slide
 from cellwords.slide.window import Window, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import density_table
+from cellwords.stain.model import Stains
 
 _BLOCK = 32  # squares along the block that one job reads
 _MOST_SAMPLES = 4_000_000  # colours kept from one slide
@@ -30,8 +32,8 @@ class Measures:
         8-bit colours: the square's mean, and each channel's extremes over spots of 2 µm.
     detail, contrast
         The root mean square of grey density in structures under 2 µm, and in those the size of nuclei.
-    clipped
-        The share of pixels that are pure white.
+    clipped, pigment
+        The shares of pixels that are pure white, and that are pigment.
     colours
         Some of the square's own pixels, on an axis before the channels.
     """
@@ -42,26 +44,30 @@ class Measures:
     detail: Array
     contrast: Array
     clipped: Array
+    pigment: Array
     colours: Array
 
     @classmethod
     def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> "Measures":
         mean, lightest, darkest = np.full((3, *shape, 3), np.rint(white), np.uint8)
-        detail, contrast, clipped = np.zeros((3, *shape), np.float32)
-        return cls(mean, lightest, darkest, detail, contrast, clipped, np.zeros((*shape, samples**2, 3), np.uint8))
+        detail, contrast, clipped, pigment = np.zeros((4, *shape), np.float32)
+        colours = np.zeros((*shape, samples**2, 3), np.uint8)
+        return cls(mean, lightest, darkest, detail, contrast, clipped, pigment, colours)
 
     def paste(self, squares: Window, block: "Measures") -> None:
         for field in fields(self):
             getattr(self, field.name)[squares.slices] = getattr(block, field.name)
 
 
-def measure_slide(slide: Slide, wanted: Array, white: Array, workers: Workers, progress: Progress) -> Measures:
+def measure_slide(
+    slide: Slide, wanted: Array, white: Array, stains: Stains, workers: Workers, progress: Progress
+) -> Measures:
     """Measure the `wanted` squares. The others may be left as glass of the colour `white`."""
     samples = int(np.clip(np.sqrt(_MOST_SAMPLES / wanted.size), 1, SIDE))
     reader = SquareReader(slide)
 
     def measure(squares: Window) -> Measures:
-        return measure_block(*reader.read(squares, samples))
+        return measure_block(*reader.read(squares, samples), white, stains)
 
     blocks = [_trimmed(block, wanted) for block in tiles(wanted.shape, _BLOCK) if wanted[block.slices].any()]
     measures = Measures.of_glass(wanted.shape, white, samples)
@@ -75,7 +81,7 @@ def _trimmed(block: Window, wanted: Array) -> Window:
     return Window(top, left, top + height, left + width).moved(*block.origin)
 
 
-def measure_block(image: Array, sample: Array) -> Measures:
+def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> Measures:
     """The measures of an image at 1 µm per pixel that holds whole squares, given a lattice of its pixels."""
     rows, columns = image.shape[0] // SIDE, image.shape[1] // SIDE
     spots = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -92,6 +98,7 @@ def measure_block(image: Array, sample: Array) -> Measures:
         detail=np.sqrt(_means((density - smooth) ** 2, SIDE)),
         contrast=np.sqrt(_means((smooth - ground) ** 2, SIDE)),
         clipped=_means(cv2.inRange(image, *_CLIPPED), SIDE) / np.float32(255),
+        pigment=_means(find_pigment(image, white, stains).astype(np.float32), SIDE),
         colours=sample.reshape(rows, samples, columns, samples, 3).swapaxes(1, 2).reshape(rows, columns, -1, 3),
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from cellwords.arrays import Array
+from cellwords.quality.squares import from_nearest
 from cellwords.slide.tissue import CELL_UM
 from cellwords.slide.window import Window
 from cellwords.stain.density import estimate_white
@@ -45,17 +46,22 @@ def label_pieces(tissue: Array) -> Array:
     if is_piece.sum() < 2:
         return np.zeros(tissue.shape, np.int32)
     numbers = np.cumsum(is_piece, dtype=np.int32) - 1
-    nearest = ndimage.distance_transform_edt(~is_piece[components], return_distances=False, return_indices=True)
-    return numbers[components[tuple(nearest)]]
+    return from_nearest(numbers[components], is_piece[components])
 
 
 def sample_pieces(labels: Array, usable: Array, colours: Array) -> Pieces:
     """Gather each piece's colours from its `usable` squares. `colours` has shape (rows, columns, samples, 3)."""
     samples = []
     for piece, box in enumerate(ndimage.find_objects(labels + 1)):
-        pixels = colours[box][(labels[box] == piece) & usable[box]].reshape(-1, 3)
-        samples.append(pixels[:: len(pixels) // _PIXELS | 1].copy())  # an odd stride visits every place in a square
+        samples.append(thinned(colours[box][(labels[box] == piece) & usable[box]]))
     return Pieces(labels, tuple(samples))
+
+
+def thinned(colours: Array) -> Array:
+    """An even sample of colours, of shape (n, 3), that is large enough for a fit."""
+    pixels = colours.reshape(-1, 3)
+    count = min(len(pixels), _PIXELS)
+    return pixels[np.arange(count) * len(pixels) // max(count, 1)]
 
 
 def values_under(squares: Array, window: Window, spacing: float) -> Array:

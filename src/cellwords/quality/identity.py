@@ -1,0 +1,88 @@
+"""Whether an image shows what a job needs: a section of tissue, in the right stains."""
+
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.quality.measures import Measures
+from cellwords.quality.squares import local_mean, shrunk
+from cellwords.slide.quality import Cause
+from cellwords.stain.density import optical_density
+from cellwords.stain.model import STAINED, Stains, recognise_stains
+
+_FEWEST_SQUARES = 25  # with less tissue than this, the texture and the colours of nuclei tell nothing
+_LARGEST_SHAPES = {"he": 1.5, "hdab": 0.6}  # contrast at 50 to 150 µm over that of nuclei; eosin adds to it
+_MOST_OTHER_CHROMOGEN = 0.02  # of the stained pixels
+
+
+def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Array, stains: Stains) -> list[Cause]:
+    """Why the squares of `tissue` are not what the job needs, given a sample of the slide's `pixels`."""
+    if not tissue.any():
+        return []
+    if _is_photograph(measures, tissue, white, stains):
+        return [Cause.NOT_TISSUE]
+    seen = recognise_stains(pixels, white)
+    is_large = np.count_nonzero(tissue) >= _FEWEST_SQUARES
+    if stains == "he":
+        if seen != "he":
+            return [Cause.WRONG_STAIN]
+        return [Cause.SWAPPED_CHANNELS] if is_large and _has_red_nuclei(pixels, white) else []
+    if seen != "he" and is_large and _has_dab_and_counterstain_swapped(measures.darkest[tissue], white):
+        return [Cause.SWAPPED_CHANNELS]
+    other, brown = _chromogen_shares(pixels, white)
+    if other > _MOST_OTHER_CHROMOGEN and brown > _MOST_OTHER_CHROMOGEN:
+        return [Cause.SECOND_CHROMOGEN]
+    return [Cause.WRONG_STAIN] if seen == "he" or other > _MOST_OTHER_CHROMOGEN else []
+
+
+def _is_photograph(measures: Measures, tissue: Array, white: Array, stains: Stains) -> bool:
+    """In a section most of the contrast is at the size of nuclei. In a photograph it is in the large shapes."""
+    inner = shrunk(tissue)
+    if np.count_nonzero(inner) < 4 * _FEWEST_SQUARES:
+        return False
+    density = np.minimum(optical_density(measures.mean, white), 1.2).mean(axis=-1)
+    shapes = abs(local_mean(density, tissue, 3) - local_mean(density, tissue, 9))
+    contrast = np.median(measures.contrast[inner])
+    return bool(
+        np.median(shapes[inner]) > _LARGEST_SHAPES[stains] * contrast and contrast < 0.22 * np.median(density[inner])
+    )
+
+
+def _has_red_nuclei(pixels: Array, white: Array) -> bool:
+    """In H&E the nuclei are bluer than the rest. They are picked by a measure that a swap leaves alone."""
+    density = optical_density(pixels, white)
+    red, green, blue = density[(density[:, 1] > STAINED) & (density.max(axis=1) < 1.5)].T
+    if len(red) < 1000:
+        return False
+    blueness, haematoxylin, impurity = (red - blue) / green, red + blue - 0.8 * green, (red + blue) / green
+    nuclei = blueness[haematoxylin >= np.quantile(haematoxylin, 0.95)]
+    eosin = blueness[impurity <= np.median(impurity)]
+    return bool(np.median(nuclei) < np.median(eosin) - 0.05)
+
+
+def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:
+    """A swap turns pale blue nuclei pale brown or pink, and dense DAB a dense greenish blue."""
+    density = np.minimum(optical_density(darkest, white), 1.5)
+    density = density[density.max(axis=1) > STAINED]
+    warm = density[density[:, 2] > 1.15 * density[:, 0]]
+    cool = density[density[:, 0] > 1.15 * density[:, 2]]
+    mostly_warm = len(warm) > max(len(cool), len(density) / 3)
+    if mostly_warm and np.median(warm[:, 2] / np.maximum(warm[:, 1], 1e-3)) < 0.87:
+        return True
+    if len(cool) < 3 or np.median(cool[:, 1] / cool[:, 0]) > 0.95:
+        return False
+    cool_depth = np.quantile(cool[:, 0], 0.75)
+    if mostly_warm:
+        return bool(cool_depth > max(1.8 * np.median(warm[:, 2]), 0.35))
+    return bool(cool_depth > 0.8 and np.median(cool[:, 2] / cool[:, 0]) > 0.55)
+
+
+def _chromogen_shares(pixels: Array, white: Array) -> tuple[float, float]:
+    """The shares of the stained pixels that are red, purple, green or yellow; and that are brown."""
+    density = optical_density(pixels, white)
+    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 1.3)].T
+    is_red = (green > 2.2 * red) & (green > 0.95 * blue) & (green > 0.2)
+    is_green = green + 0.04 < 0.85 * np.minimum(red, blue)
+    is_yellow = (blue > 3 * green) & (blue > 0.3)
+    is_brown = (blue > 1.3 * red) & (blue > 1.1 * green) & (blue > 0.15) & ~is_yellow
+    total = max(len(red), 1000)
+    return np.count_nonzero(is_red | is_green | is_yellow) / total, np.count_nonzero(is_brown) / total

@@ -1,0 +1,92 @@
+"""Things that lie on a slide: ink, dark borders, folds, pigment and dust.
+
+Sound tissue has gaps through which light passes, and nuclei that give it texture. What has no gaps is a
+veil, and what has no texture is flat. Neither test depends on a pen's colour.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.quality.measures import Measures
+from cellwords.quality.squares import component_means, from_nearest, grown, shrunk
+from cellwords.slide.quality import Flaw
+from cellwords.stain.artefacts import is_ink
+from cellwords.stain.density import optical_density
+from cellwords.stain.model import Stains
+
+FLAT = 0.004  # the contrast under which a square has no texture
+
+# All are densities. A veil's is that of the lightest spot in 3 by 3 squares.
+_FOREIGN_VEIL = 0.12  # of a hue that the stains cannot make
+_GREY_VEIL = 0.2  # in red light, of a grey or blue hue
+_DENSEST_GAP = {"he": 0.5, "hdab": 0.6}  # in green light, of any hue
+_FAINTEST_INK = 0.08
+_LEAST_PIGMENT = 4 / 256  # of a square: 4 µm²
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A `Flaw` for each square, and which of the marked squares lie on bare glass."""
+
+    flaws: Array
+    on_glass: Array
+
+
+def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, stains: Stains) -> Marks:
+    """`tissue` is a mask of all that is not glass, and `padding` the share of each square that is black filler."""
+    colour = optical_density(measures.mean, white)
+    veil = optical_density(cv2.dilate(measures.lightest, _NEIGHBOURS), white)
+    is_padding = padding == 1
+    foreign_veil, dense_veil = _veils(veil, stains)
+    # A veil is found at the centre of the 3 by 3 squares that it fills, and it also touches the ring beyond.
+    off_hue = is_ink(colour, stains) & tissue
+    ink = grown(foreign_veil & ~is_padding, 2) | grown(shrunk(off_hue)) | off_hue
+    fold = grown(dense_veil & ~is_padding, 1)
+    flat = grown(shrunk((measures.contrast < FLAT) & (colour.max(axis=-1) > _FAINTEST_INK) & ~is_padding), 2)
+    dust = _is_grey_island(measures, tissue & ~ink & (padding == 0), white)
+
+    covered = ink | fold | flat | dust | is_padding
+    on_tissue = from_nearest(tissue, ~covered) if not covered.all() else measures.contrast >= FLAT
+    flaws = np.zeros(tissue.shape, np.uint8)
+    flaws[(measures.pigment >= _LEAST_PIGMENT) & ~grown(padding > 0)] = Flaw.PIGMENT
+    flaws[dust] = Flaw.DUST
+    flaws[fold] = Flaw.FOLD
+    # Colloid, mucin and collagen can be flat too, so flatness alone marks only what lies on the glass.
+    flaws[ink | ((flat | fold) & ~on_tissue) | (fold & flat)] = Flaw.INK
+    flaws[is_padding | _is_border(flaws == Flaw.INK, colour)] = Flaw.BORDER
+    return Marks(flaws, (flaws > 0) & (~on_tissue | (flaws == Flaw.BORDER) | (flaws == Flaw.DUST)))
+
+
+def _veils(veil: Array, stains: Stains) -> tuple[Array, Array]:
+    """Where the gaps are filled by something of another hue than the tissue's; and where by anything dense."""
+    red, green, blue = np.moveaxis(veil, -1, 0)
+    foreign = (green < 0.85 * np.minimum(red, blue)) & (np.minimum(red, blue) > _FOREIGN_VEIL)
+    if stains == "he":
+        foreign |= (red > _GREY_VEIL) & (red > 0.9 * green)
+        foreign |= (blue > _GREY_VEIL) & (blue > 1.1 * green)  # yellow, orange and brown
+    else:
+        is_brown = (blue > 1.25 * red) & (blue > green) & (blue < 2 * green)
+        foreign |= (red > _GREY_VEIL) & ~is_brown
+        foreign |= (np.maximum(green, blue) > _GREY_VEIL) & ((green > 2.5 * red) | (blue > 2 * green))  # pink, yellow
+    return foreign, green > _DENSEST_GAP[stains]
+
+
+def _is_grey_island(measures: Measures, tissue: Array, white: Array) -> Array:
+    """Dust, bubbles and the coverslip's edge: areas with hardly a coloured square, and no textured inside."""
+    darkest = optical_density(measures.darkest, white)
+    most, least = darkest.max(axis=-1), darkest.min(axis=-1)
+    coloured = component_means(most - least > 0.15 * most + 0.01, tissue)
+    solid = component_means(shrunk(tissue & (measures.contrast > 2 * FLAT)), tissue)
+    return tissue & (coloured < 0.1) & (solid < 0.15)
+
+
+def _is_border(ink: Array, colour: Array) -> Array:
+    """Grey or black areas that reach a corner of the image: a camera's field stop, or its shadow."""
+    corners = np.zeros(ink.shape, bool)
+    corners[[0, 0, -1, -1], [0, -1, 0, -1]] = True
+    corners &= colour.min(axis=-1) > 0.8 * colour.max(axis=-1)
+    return component_means(corners, ink) > 0 if (corners & ink).any() else np.zeros_like(ink)
