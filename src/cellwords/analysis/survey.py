@@ -1,5 +1,6 @@
 """The first look at a slide, which every analysis makes once before it works tile by tile."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,18 +12,20 @@ from cellwords.progress import Progress
 from cellwords.quality.mapping import map_slide
 from cellwords.quality.overview import PADDING_UM
 from cellwords.quality.pieces import Pieces, values_under
+from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
 from cellwords.slide.grid import Grid
-from cellwords.slide.quality import Cause
+from cellwords.slide.quality import Cause, Flaw
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import CELL_UM, Tissue, is_searched
 from cellwords.slide.window import Window, even_side
 from cellwords.slide.workers import Workers
-from cellwords.stain.artefacts import cover_padding
+from cellwords.stain.artefacts import cover_border, cover_padding, padding_mask
 from cellwords.stain.density import estimate_white, optical_density
 from cellwords.stain.matching import rebalance
 from cellwords.stain.model import Stains
 
+_PIXELS = 30_000
 _ALIGNMENT = 16  # a trimmed tile starts on a multiple of this many pixels, which suits the networks' strides
 
 
@@ -94,10 +97,17 @@ class Survey:
         return [window for _, window in sorted(ranked)]
 
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:
-        """A tile with its margin and with padding painted as glass; and which part of it is on the slide."""
+        """A tile with its margin and with padding and dark borders painted as glass; and which part of it is on the slide."""
         outer = window.grown(margin)
         image = cover_padding(self.grid.read(outer), self.white, round(PADDING_UM / self.spacing))
+        if self._border_rim.any():
+            near_border = values_under(self._border_rim, outer, self.spacing)
+            image = cover_border(image, self.white, near_border) if near_border.any() else image
         return image, outer.clipped(self.grid.shape).inside(outer)
+
+    @cached_property
+    def _border_rim(self) -> Array:
+        return grown(self.tissue.flaws == Flaw.BORDER)
 
     def read_whitened(self, window: Window, margin: int) -> tuple[Array, Window]:
         """Like `read`, with the glass of each piece of tissue scaled to pure white."""
@@ -140,15 +150,33 @@ def survey(
 
     `keep` names flaws that are not to be marked. `flaws` is a quality map that the user painted.
     """
-    slide.grid(spacing, coarsest)  # refuses a coarse image before any of it is read
+    grid = slide.grid(spacing, coarsest)
     mapped = map_slide(slide, stains, Workers(workers.count), progress, keep, flaws)
+    windows = mapped.tissue.sample_windows(grid.shape, spacing)
+    pixels = _sample_colours(grid, windows, mapped.tissue)
+    with_glass = pixels if len(windows) == 1 else np.concatenate([pixels, mapped.pixels])
     return Survey(
         slide=slide,
         spacing=spacing,
         tissue=mapped.tissue.within(regions or Regions()),
         whole_tissue=mapped.tissue,
         pieces=mapped.pieces,
-        pixels=mapped.pixels,
-        white=estimate_white(mapped.pixels),
+        pixels=pixels,
+        white=estimate_white(with_glass),
         cellularity=mapped.cellularity,
     )
+
+
+def _sample_colours(grid: Grid, windows: list[Window], tissue: Tissue) -> Array:
+    """Full-resolution colours, of shape (n, 3), on a lattice over some windows of a grid, clear of all marks."""
+    sources = [Window(*(round(edge * grid.step) for edge in w)).grown(1).clipped(tissue.shape) for w in windows]
+    step = max(1, int(math.sqrt(sum(math.prod(source.shape) for source in sources) / _PIXELS)))
+    near_mark = grown(tissue.flaws != Flaw.NONE)
+    samples = [np.empty((0, 3), np.uint8)]
+    for source in sources:
+        lattice = np.ascontiguousarray(grid.pixels[source.slices][::step, ::step])
+        unwanted = values_under(near_mark, source, tissue.pixel_size, step)
+        if (padding := padding_mask(lattice, max(round(PADDING_UM / tissue.pixel_size / step), 2), rim=1)) is not None:
+            unwanted |= padding
+        samples.append(lattice[~unwanted])
+    return np.concatenate(samples)

@@ -39,12 +39,18 @@ def _is_photograph(measures: Measures, tissue: Array, white: Array, stains: Stai
     inner = shrunk(tissue)
     if np.count_nonzero(inner) < 4 * _FEWEST_SQUARES:
         return False
-    density = np.minimum(optical_density(measures.mean, white), 1.2).mean(axis=-1)
-    shapes = abs(local_mean(density, tissue, 3) - local_mean(density, tissue, 9))
-    contrast = np.median(measures.contrast[inner])
-    return bool(
-        np.median(shapes[inner]) > _LARGEST_SHAPES[stains] * contrast and contrast < 0.22 * np.median(density[inner])
+    lightest, mean, darkest = (
+        np.minimum(optical_density(colours, white), 1.2)
+        for colours in (measures.lightest, measures.mean, measures.darkest)
     )
+    grey = mean.mean(axis=-1)
+    shapes = abs(local_mean(grey, tissue, 3) - local_mean(grey, tissue, 9))
+    contrast = np.median(measures.contrast[inner])
+    has_large_shapes = np.median(shapes[inner]) > _LARGEST_SHAPES[stains] * contrast
+    is_smooth = contrast < 0.22 * np.median(grey[inner])
+    # Nuclei are spots on a pale ground, so a square's darkest lies much farther from its mean than its lightest.
+    has_spots = np.median((darkest - mean)[inner, 0]) > 2.2 * np.median((mean - lightest)[inner, 0])
+    return bool(has_large_shapes and is_smooth and not has_spots)
 
 
 def _has_red_nuclei(pixels: Array, white: Array) -> bool:

@@ -56,13 +56,15 @@ def map_slide(
 
     cells = overview.cells(bare=marked & marks.on_glass)
     cells[marked] = np.where((cells == TISSUE) & ~marks.on_glass, LEFT_OUT, OUTSIDE)[marked]
-    usable = measured & ~marked & (overview.padding == 0)
+    usable = measured & ~grown(marked) & (overview.padding == 0)
     # Where two cores have different glass, the darker glass passes for tissue. Being flat, it still parts them.
     is_gap = grown(shrunk((measures.contrast < FLAT / 2) & ~marked))
     pieces = sample_pieces(label_pieces((cells >= TISSUE) & ~is_gap), usable, measures.colours)
     pixels = thinned(measures.colours[usable])
 
-    tissue = Tissue(cells, slide.known_pixel_size, slide.shape, Regions(), flaws)
+    tissue = Tissue(
+        cells, slide.known_pixel_size, slide.shape, Regions(), flaws, pieces=pieces.labels.astype(np.uint16)
+    )
     sound = cells == TISSUE
     if not tissue.causes or np.count_nonzero(sound) >= _FEWEST_SQUARES:
         tissue = tissue.with_causes(*identity_causes(measures, sound, pixels, estimate_white(pixels), stains))

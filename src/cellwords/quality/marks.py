@@ -11,7 +11,7 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.quality.measures import Measures
-from cellwords.quality.squares import component_means, from_nearest, grown, shrunk
+from cellwords.quality.squares import component_areas, component_means, from_nearest, grown, local_mean, shrunk
 from cellwords.slide.quality import Flaw
 from cellwords.stain.artefacts import is_ink
 from cellwords.stain.density import optical_density
@@ -24,6 +24,7 @@ _FOREIGN_VEIL = 0.12  # of a hue that the stains cannot make
 _GREY_VEIL = 0.2  # in red light, of a grey or blue hue
 _DENSEST_GAP = {"he": 0.5, "hdab": 0.6}  # in green light, of any hue
 _FAINTEST_INK = 0.08
+_HALF_DARK = 0.4  # a square of tissue that is half black
 _LEAST_PIGMENT = 4 / 256  # of a square: 4 µm²
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -45,7 +46,7 @@ def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, 
     # A veil is found at the centre of the 3 by 3 squares that it fills, and it also touches the ring beyond.
     off_hue = is_ink(colour, stains) & tissue
     ink = grown(foreign_veil & ~is_padding, 2) | grown(shrunk(off_hue)) | off_hue
-    fold = grown(dense_veil & ~is_padding, 1)
+    fold = grown(dense_veil & ~is_padding) | (_is_dark_ridge(measures, colour, tissue, white) & (stains == "he"))
     flat = grown(shrunk((measures.contrast < FLAT) & (colour.max(axis=-1) > _FAINTEST_INK) & ~is_padding), 2)
     dust = _is_grey_island(measures, tissue & ~ink & (padding == 0), white)
 
@@ -57,7 +58,11 @@ def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, 
     flaws[fold] = Flaw.FOLD
     # Colloid, mucin and collagen can be flat too, so flatness alone marks only what lies on the glass.
     flaws[ink | ((flat | fold) & ~on_tissue) | (fold & flat)] = Flaw.INK
-    flaws[is_padding | _is_border(flaws == Flaw.INK, colour)] = Flaw.BORDER
+    # A border lies against the tissue, so the squares that it only touches are kept. `cover_border` clears them.
+    near_border = _is_border(flaws == Flaw.INK, colour)
+    border = near_border & (grown(foreign_veil | dense_veil) | shrunk(flat) | (colour.min(axis=-1) > _HALF_DARK))
+    flaws[near_border | grown(border)] = Flaw.NONE
+    flaws[border | is_padding] = Flaw.BORDER
     return Marks(flaws, (flaws > 0) & (~on_tissue | (flaws == Flaw.BORDER) | (flaws == Flaw.DUST)))
 
 
@@ -73,6 +78,16 @@ def _veils(veil: Array, stains: Stains) -> tuple[Array, Array]:
         foreign |= (red > _GREY_VEIL) & ~is_brown
         foreign |= (np.maximum(green, blue) > _GREY_VEIL) & ((green > 2.5 * red) | (blue > 2 * green))  # pink, yellow
     return foreign, green > _DENSEST_GAP[stains]
+
+
+def _is_dark_ridge(measures: Measures, colour: Array, tissue: Array, white: Array) -> Array:
+    """A narrow fold: a run of squares with no gaps, far darker than the tissue beside it. A tumour's nest is wider."""
+    green = colour[..., 1]
+    dense = (green > 0.8) & (optical_density(measures.lightest, white)[..., 1] > 0.35)
+    if not dense.any():
+        return dense
+    ridge = dense & (green > 1.4 * local_mean(green, tissue, 15)) & ~grown(shrunk(dense, 3), 4)
+    return ridge & (component_areas(ridge) >= 5)
 
 
 def _is_grey_island(measures: Measures, tissue: Array, white: Array) -> Array:

@@ -64,10 +64,10 @@ def thinned(colours: Array) -> Array:
     return pixels[np.arange(count) * len(pixels) // max(count, 1)]
 
 
-def values_under(squares: Array, window: Window, spacing: float) -> Array:
-    """For each pixel of a window, on a grid of `spacing` µm, the value of the square that holds it."""
+def values_under(squares: Array, window: Window, spacing: float, step: int = 1) -> Array:
+    """For every `step`-th pixel of a window, on a grid of `spacing` µm, the value of the square that holds it."""
     rows, columns = (
-        np.clip((np.arange(start, stop) + 0.5) * (spacing / CELL_UM), 0, size - 1).astype(int)
+        np.clip((np.arange(start, stop, step) + 0.5) * (spacing / CELL_UM), 0, size - 1).astype(int)
         for start, stop, size in zip(window[:2], window[2:], squares.shape, strict=True)
     )
     return squares[rows].take(columns, axis=1)

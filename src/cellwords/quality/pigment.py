@@ -26,7 +26,7 @@ def find_pigment(image: Array, white: Array, stains: Stains) -> Array:
 def _is_brown_or_black(density: Array) -> Array:
     """Chromatin absorbs far more green than blue however dark it is, and blood absorbs little red."""
     red, green, blue = density.T
-    return (blue > 0.95 * green) & (red > 0.55 * green)
+    return (blue > 0.8 * green) & (red > 0.55 * green)
 
 
 def _grey_specks(image: Array, dark: Array, white: Array) -> Array:

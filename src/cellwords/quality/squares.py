@@ -41,3 +41,9 @@ def component_means(values: Array, mask: Array) -> Array:
     inside = components[mask]
     means = np.bincount(inside, values[mask], count) / np.maximum(np.bincount(inside, minlength=count), 1)
     return means.astype(np.float32)[components]
+
+
+def component_areas(mask: Array) -> Array:
+    """For each square of a mask, the number of squares in its connected area; 0 outside the mask."""
+    _, components, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return stats[components, cv2.CC_STAT_AREA] * mask

@@ -41,6 +41,8 @@ class Tissue:
         The quality map: a `Flaw` for each square of the whole slide.
     slide_causes
         Reasons to withhold the scores of any region, such as a wrong stain.
+    pieces
+        For each square of the whole slide, the number of its nearest piece of tissue, from 0.
     """
 
     cells: Array
@@ -49,10 +51,13 @@ class Tissue:
     regions: Regions
     flaws: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
     slide_causes: tuple[Cause, ...] = ()
+    pieces: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
 
     def __post_init__(self) -> None:
         if not self.flaws.size:
             object.__setattr__(self, "flaws", np.zeros(self.cells.shape, np.uint8))
+        if not self.pieces.size:
+            object.__setattr__(self, "pieces", np.zeros(self.cells.shape, np.uint16))
 
     @property
     def step(self) -> float:

@@ -10,6 +10,7 @@ from cellwords.images import check_bright_field
 from cellwords.stain.density import USUAL_WHITE, density_table, look_up
 
 BLACK = 4
+_DARK_BORDER = 45  # a camera's black is lighter than a scanner's padding
 _ROUGH_DENSITY = np.minimum(density_table(USUAL_WHITE), 1.2)
 
 
@@ -29,6 +30,13 @@ def cover_padding(image: Array, white: Array, run: int) -> Array:
     padding = padding_mask(image, run)
     if padding is not None:
         image[padding] = np.rint(white)
+    return image
+
+
+def cover_border(image: Array, white: Array, near_border: Array) -> Array:
+    """Paint as glass, in place, the nearly black pixels of an image that lie in the mask `near_border`."""
+    dark = cv2.inRange(image, (0, 0, 0), (_DARK_BORDER,) * 3) * near_border
+    image[cv2.dilate(dark, np.ones((5, 5), np.uint8)) > 0] = np.rint(white)
     return image
 
 
