@@ -14,7 +14,10 @@ from .errors import CellwordsError as CellwordsError
 from .errors import PixelSizeError as PixelSizeError
 from .errors import SaveError as SaveError
 from .errors import UnknownClassError as UnknownClassError
+from .formats.annotation import Annotations as Annotations
 from .formats.reading import read_annotations as read_annotations
+from .formats.reading import read_regions as read_regions
+from .formats.slide_writing import save_image as save_image
 from .ihc.cnacd import cnacd as cnacd
 from .ihc.model import NucleusModel as NucleusModel
 from .ihc.result import IhcResult as IhcResult
@@ -32,7 +35,9 @@ from .review.files import load_model as load_model
 from .review.files import load_result as load_result
 from .review.session import Review as Review
 from .slide.base import Slide as Slide
+from .slide.opening import open_scenes as open_scenes
 from .slide.opening import open_slide as open_slide
+from .slide.regions import Region as Region
 from .slide.regions import Regions as Regions
 
 __version__: str

@@ -1,56 +1,18 @@
+import os
 import shlex
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import cellwords as cw
-from cellwords.analysis.found import Found
+from cellwords.analysis.fingerprint import fingerprint, grid_sample
+from cellwords.review.identity import is_same_image
 from cellwords.review.queue import review_queue
 from cellwords.review.script import as_script
-from cellwords.slide.tissue import TISSUE, Tissue
 from tests.helpers import save_image, share_found
-
-
-def planted(result, *clusters):
-    """A result on 5 by 5 mm of tissue, with each (centre, count) as detections in a ring."""
-    angles = [2j * np.pi * np.arange(count) / count for _, count in clusters]
-    rings = np.concatenate(
-        [complex(*centre) + 900 * np.exp(angle) for (centre, _), angle in zip(clusters, angles, strict=True)]
-    )
-    ones, shape = np.ones(len(rings), np.int16), (20_000, 20_000)
-    columns = {"score": 0.9 * ones, "class_above": ones, "class_below": 0 * ones, "distinct": ones > 0}
-    found = Found(np.column_stack([rings.real, rings.imag]).astype(np.float32), columns, {}, result.found.fit)
-    tissue = Tissue(np.full((313, 313), TISSUE, np.uint8), 0.25, shape, cw.Regions())
-    return replace(result, found=found, tissue=tissue, source=replace(result.source, shape=shape))
-
-
-@pytest.mark.parametrize(("count", "score"), [(7, 1), (8, 2), (14, 2), (15, 3)])
-def test_a_nottingham_score_needs_a_reviewed_hotspot(mitoses, count, score):
-    result = planted(mitoses, ((5000, 14_000), count), ((15_000, 4000), 3))
-    summary = result.summary
-    assert (summary["hotspot_count_unreviewed"], summary["nottingham_score"]) == (count, None)
-    assert (summary["hotspot_mm2"], summary["tissue_mm2"]) == pytest.approx((2, 25), abs=0.01)
-    assert replace(result, signed_off=True).summary["nottingham_score"] is None
-    assert result.decide(result.points[1:count], "mitosis").summary["nottingham_score"] is None
-    summary = result.decide(result.points[:count], "mitosis").summary
-    assert (summary["hotspot_count_reviewed"], summary["hotspot_count_unreviewed"], summary["nottingham_score"]) == (
-        count,
-        None,
-        score,
-    )
-
-
-def test_hotspots_are_ranked_again_after_rejections_unless_placed_by_hand(mitoses):
-    review = cw.Review(planted(mitoses, ((5000, 14_000), 12), ((15_000, 4000), 9)))
-    first = review.result.points[:12]
-    review.decide(first[:6], "not mitosis")
-    review.decide(first[6:], "mitosis")
-    assert (review.result.summary["hotspot_count_unreviewed"], review.result.summary["nottingham_score"]) == (9, None)
-    review.move_hotspot((5000, 14_000))
-    assert review.result.summary["hotspot_count_reviewed"] == 6
-    assert review.result.density()[0].sum() * 0.064**2 == pytest.approx(15, rel=0.01)
 
 
 def test_a_field_smaller_than_the_hotspot_gets_a_count_and_an_area_but_no_score(mitoses):
@@ -123,7 +85,7 @@ def test_a_commands_result_is_reviewed_beside_it_and_finds_its_moved_slide(tmp_p
     original = stored.read_bytes()
     review = cw.Review.open(stored)
     review.decide(ihc.points[:4], "immune")
-    review.autosave.wait()
+    review.flush()
     shutil.move(tmp_path / "old", tmp_path / "new")
     save_image(tmp_path / "a.png", ihc.image[::-1])  # the same name, but another image
     for name in ("a.nuclei.cwresult", "a.nuclei.cwreview"):
@@ -135,7 +97,7 @@ def test_a_commands_result_is_reviewed_beside_it_and_finds_its_moved_slide(tmp_p
 def test_unsaved_decisions_return_after_a_crash_and_leave_when_saved(tmp_path, nuclei):
     review = cw.Review.resumed(nuclei)
     review.decide(nuclei.points[:2], "immune")
-    review.autosave.wait()
+    review.flush()
     assert len(cw.Review.resumed(nuclei).result.decisions) == 2
     assert len(cw.load_result(review.save(tmp_path / "case 1.2")).decisions) == 2
     assert not len(cw.Review.resumed(nuclei).result.decisions)
@@ -149,3 +111,111 @@ def test_the_script_and_its_command_repeat_the_run(tmp_path, ihc, command, monke
     monkeypatch.chdir(tmp_path)
     command(*shlex.split(script.splitlines()[-1].removeprefix("# cellwords")))
     assert cw.load_result(tmp_path / "results" / "it's $a.nuclei.cwresult").summary == result.summary
+
+
+@pytest.fixture
+def stored(tmp_path, nuclei):
+    nuclei.save(tmp_path / "a.cwresult")
+    return tmp_path / "a.cwresult"
+
+
+def test_two_windows_on_one_review_keep_each_others_changes(stored, nuclei):
+    first, second = cw.Review.open(stored), cw.Review.open(stored)
+    first.decide(nuclei.points[:20], "immune")
+    first.flush()
+    second.change_settings(weak=0.3)
+    second.decide(nuclei.points[19:22], "stromal")
+    second.flush()
+    assert second.result.summary["user_decisions"] == 22
+    second.undo()  # takes back its own decision, and not the other window's
+    second.flush()
+    first.decide(nuclei.points[30], "immune")
+    first.flush()
+    for result in (first.result, cw.load_result(first.path)):
+        assert result.settings.weak == 0.3
+        assert (result.labelled.labels == "immune").sum() >= 20
+        assert "stromal" not in result.labelled.labels
+
+
+def test_file_times_decide_nothing(stored):
+    review = cw.Review.open(stored)
+    review.change_settings(weak=0.39)
+    review.sign_off()
+    review.flush()
+    os.utime(stored, (2e9, 2e9))
+    summary = cw.Review.open(stored).result.summary
+    assert (summary["weak_from"], summary["reviewed"]) == (0.39, True)
+
+
+def test_a_new_run_gets_the_decisions_and_own_settings_and_the_finished_review_is_kept(tmp_path, stored, nuclei):
+    review = cw.Review.open(stored)
+    review.decide(nuclei.points[:3], "immune")
+    review.change_settings(weak=0.39)
+    review.sign_off()
+    review.flush()
+    nuclei.with_settings(marker="pr").save(stored)
+    os.utime(stored, (1e9, 1e9))
+    again = cw.Review.open(stored)
+    summary = again.result.summary
+    assert [summary[key] for key in ("marker", "weak_from", "user_decisions", "reviewed")] == ["pr", 0.39, 3, False]
+    again.decide(nuclei.points[3], "immune")
+    again.flush()
+    (kept,) = (tmp_path / "earlier-reviews").iterdir()
+    assert cw.load_result(kept).summary == review.result.summary
+
+
+def test_observers_do_not_see_each_other(stored, nuclei):
+    for observer, count in (("Ann Lee", 2), ("Bo", 5), (None, 1)):
+        review = cw.Review.open(stored, observer=observer)
+        assert not len(review.result.decisions)
+        review.decide(nuclei.points[:count], "immune")
+        review.flush()
+    review = cw.Review.open(stored, observer="ann lee")
+    assert (len(review.result.decisions), review.observer) == (2, "Ann Lee")
+    with pytest.raises(cw.SaveError, match="review of Bo"):
+        review.save(stored.parent / "observers" / "Bo" / "a.cwreview")
+    with pytest.raises(cw.CellwordsError, match="cannot name an observer"):
+        cw.Review.open(stored, observer="../Bo")
+
+
+def test_a_failed_autosave_is_raised_and_loses_nothing(tmp_path, nuclei):
+    (tmp_path / "file").touch()
+    review, failures = cw.Review(nuclei, path=tmp_path / "file" / "a.cwreview"), []
+    review.save_failed.connect(failures.append)
+    with pytest.raises(cw.SaveError, match="somewhere else"):
+        review.decide(nuclei.points[:2], "immune")
+    assert failures == [review.save_error]
+    assert len(cw.load_result(review.save(tmp_path / "b")).decisions) == 2
+    assert review.save_error is None
+
+
+def sparse_slide(tissue, side):
+    """Tissue where none of the fixed places of a grid falls."""
+    image = np.full((side, side, 3), 255, np.uint8)
+    image[side // 9 + 64 : side // 9 + 64 + 300, 100:740] = tissue[:300]
+    return cw.Slide([image], 0.5)
+
+
+@pytest.mark.parametrize("side", [3600, 5200])
+def test_sparse_slides_are_told_apart_by_their_tissue(ihc, side):
+    first, second = sparse_slide(ihc.image, side), sparse_slide(ihc.image[::-1], side)
+    assert grid_sample(first) == grid_sample(second)
+    assert fingerprint(first) != fingerprint(second)
+
+
+def test_a_review_that_knows_only_a_blank_grid_goes_to_its_own_slide_alone(nuclei):
+    def known_by(fingerprint, result):
+        source = replace(result.source, fingerprint=fingerprint, grid_fingerprint="blank", grid_is_blank=True)
+        return replace(result, source=source)
+
+    other = cw.score_ihc(cw.samples.synthetic_ihc((448, 640), seed=2).image, 0.5)
+    assert is_same_image(known_by("blank", nuclei), known_by("own", nuclei))
+    assert not is_same_image(known_by("blank", nuclei), known_by("other", other))
+
+
+def test_a_review_of_0_2_0_finds_its_image_and_its_new_run(tmp_path):
+    image = cw.Slide([cw.samples.synthetic_ihc((200, 200)).image], 0.5)
+    shutil.copy(Path(__file__).parents[1] / "files/released/0.2.0.nuclei.cwreview", tmp_path / "a.cwreview")
+    assert cw.Review.open(tmp_path / "a.cwreview", image).result.signed_off
+    cw.score_ihc(image).save(tmp_path / "a.cwresult")
+    assert len(cw.Review.open(tmp_path / "a.cwresult").result.decisions) == 7

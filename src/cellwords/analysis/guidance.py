@@ -26,17 +26,14 @@ class Guidance:
         The undecided cells that are left for a user who wants to go on.
     shown
         The cells of this stage of the review, decided or not, in an order that deciding does not change.
-    hotspot
-        The centre of the disc that is being worked through, which the review holds still.
     offer
-        The centre of another disc that is likely to score higher. `message` says why.
+        The centre of the disc that `rows` are in, if it is a new one that may score higher. `message` says why.
     """
 
     rows: Array
     message: str
     optional: Array = field(default_factory=no_rows)
     shown: Array = field(default_factory=no_rows)
-    hotspot: tuple[float, float] | None = None
     offer: tuple[float, float] | None = None
 
     @property

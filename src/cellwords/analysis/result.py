@@ -18,11 +18,11 @@ from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.found import Found
 from cellwords.analysis.histogram import Histogram
+from cellwords.analysis.review_record import ReviewRecord
 from cellwords.analysis.source import ModelIdentity, Source
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.container import write_container
 from cellwords.formats.contents import Contents
 from cellwords.formats.reading import check_inside
 from cellwords.slide.hotspot import Hotspot
@@ -83,6 +83,7 @@ class Result(ABC, Generic[S]):
     flag_decisions: Decisions = field(default_factory=Decisions)
     hotspot_centre: tuple[float, float] | None = None
     signed_off: bool = False
+    review: ReviewRecord = field(default_factory=ReviewRecord)
     made_by: str = cellwords.__version__  # the release that found the cells
 
     # What each analysis must supply.
@@ -314,6 +315,7 @@ class Result(ABC, Generic[S]):
             outside_regions=~regions.contains(self.found.points),
             hotspot_centre=None,
             signed_off=False,
+            review=replace(self.review, discs=()),
         )
 
     @property
@@ -370,7 +372,9 @@ class Result(ABC, Generic[S]):
 
     def save(self, path: PathLike) -> None:
         """Store everything in one file, which `load_result` and napari open."""
-        write_container(path, self.contents())
+        from cellwords.analysis.overview import save_with_overview
+
+        save_with_overview(self, path)
 
     def contents(self) -> Contents:
         from cellwords.analysis.storing import to_contents

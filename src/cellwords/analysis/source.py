@@ -1,19 +1,31 @@
 """What a result remembers of the image and the model that it came from."""
 
-import hashlib
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any
 
+from cellwords.analysis.fingerprint import fingerprint, grid_sample
 from cellwords.slide.base import Slide
-from cellwords.slide.window import Window
-from cellwords.suffixes import image_name
+
+__all__ = ["ModelIdentity", "Source", "fingerprint"]
 
 
 @dataclass(frozen=True)
 class Source:
-    """`fingerprint` is of the pixels, so it recognises a slide that has been moved or renamed."""
+    """The image behind a result.
+
+    Attributes
+    ----------
+    fingerprint
+        Of the tissue's pixels, so it recognises a slide that has been moved or renamed.
+    grid_fingerprint, grid_is_blank
+        Of a few fixed places, and whether they are all blank. A stored review may know its slide by this alone,
+        and then it is that review's `fingerprint` too.
+    scene
+        Which of the file's scenes it is, from 1, if there are several.
+    origin
+        The (row, column) from which QuPath counts this slide's pixels.
+    """
 
     name: str
     path: str | None
@@ -21,15 +33,34 @@ class Source:
     pixel_size: float
     pixel_size_source: str
     fingerprint: str
+    grid_fingerprint: str = ""
+    grid_is_blank: bool = False
+    scene: int | None = None
+    origin: tuple[int, int] = (0, 0)
 
     @classmethod
     def of(cls, slide: Slide) -> "Source":
-        name, path = (image_name(slide.path.name), str(slide.path)) if slide.path else ("image", None)
-        return cls(name, path, slide.shape, slide.known_pixel_size, slide.pixel_size_source, fingerprint(slide))
+        grid = grid_sample(slide)
+        return cls(
+            name=slide.name if slide.path else "image",
+            path=str(slide.path) if slide.path else None,
+            shape=slide.shape,
+            pixel_size=slide.known_pixel_size,
+            pixel_size_source=slide.pixel_size_source,
+            fingerprint=fingerprint(slide),
+            grid_fingerprint=grid.fingerprint,
+            grid_is_blank=grid.is_blank,
+            scene=slide.scene,
+            origin=slide.origin,
+        )
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Source":
-        return cls(**{**record, "shape": tuple(record["shape"])})
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in record.items()})
+
+    @property
+    def is_known_by_tissue(self) -> bool:
+        return self.fingerprint != self.grid_fingerprint
 
     @property
     def file_name(self) -> str | None:
@@ -44,11 +75,3 @@ class ModelIdentity:
     name: str
     hash: str
     encoder: str
-
-
-def fingerprint(slide: Slide) -> str:
-    digest = hashlib.sha256(repr(slide.shape).encode())
-    for down, across in product(range(1, 9), repeat=2):  # enough to meet tissue among a scanner's blank filler
-        corner = slide.shape[0] * down // 9, slide.shape[1] * across // 9
-        digest.update(slide.levels[0][Window(0, 0, 48, 48).moved(*corner).clipped(slide.shape).slices].tobytes())
-    return digest.hexdigest()[:16]

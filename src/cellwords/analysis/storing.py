@@ -9,6 +9,7 @@ from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.found import Found
 from cellwords.analysis.result import AnyResult
+from cellwords.analysis.review_record import ReviewRecord
 from cellwords.analysis.source import ModelIdentity, Source
 from cellwords.formats.contents import Contents
 from cellwords.slide.quality import Cause
@@ -31,6 +32,7 @@ def to_contents(result: AnyResult) -> Contents:
         "slide_causes": searched.slide_causes,
         "hotspot_centre": result.hotspot_centre,
         "signed_off": result.signed_off,
+        "review": asdict(result.review),
     }
     groups: dict[str, dict[str, Any]] = {
         "tissue": {"cells": searched.cells, "flaws": searched.flaws},
@@ -64,6 +66,7 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
             **contents.group("tissue"),
         ),
         found=found,
+        review=ReviewRecord.from_record(record["review"]),
         made_by=record["made_by"],
         model_classes=tuple(record["model_classes"]),
         own_classes=tuple(CellClass(**own) for own in record["own_classes"]),

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -21,6 +21,8 @@ from cellwords.formats.upgrades import current_version, upgrade
 LARGEST_RECORD = 64 << 20
 SPOOLED_GROUP = "vector."  # arrays with this prefix can be large, and are read into spools
 _BLOCK_ROWS = 1 << 15
+
+Revision = tuple[int, ...]
 
 
 def write_container(path: PathLike, contents: Contents) -> None:
@@ -58,6 +60,29 @@ def read_container(path: PathLike, kinds: Collection[str]) -> Iterator[Contents]
         raise CellwordsError(f"{name} cannot be opened: {error.strerror}.") from error
     except Exception as error:
         raise CellwordsError(f"{name} is damaged, or is not a {wanted}: {error}") from error
+
+
+def read_header(path: PathLike) -> tuple[str, dict[str, Any] | None]:
+    """A file's format and, if that is of today's version, its record. No array is read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_sizes(archive, Path(path).stat().st_size)
+            header = json.loads(archive.read("record.json"))
+        kind = header["format"].removeprefix("cellwords ")
+        return kind, header["record"] if header["version"] == current_version(kind) else None
+    except Exception as error:
+        raise CellwordsError(f"{Path(path).name} is damaged, or cannot be read: {error}") from error
+
+
+def revision_of(path: PathLike) -> Revision | None:
+    """Changes whenever a file's contents do, and is quick to read. It is None where there is no file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return tuple(member.CRC for member in archive.infolist())
+    except FileNotFoundError:
+        return None
+    except zipfile.BadZipFile:
+        return ()
 
 
 def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:

@@ -13,6 +13,7 @@ from cellwords.mitosis.settings import MitosisSettings, TrainingSettings
 from cellwords.progress import Progress
 
 if TYPE_CHECKING:
+    from cellwords.analysis.guidance import Guidance
     from cellwords.mitosis.model import MitosisModel
     from cellwords.mitosis.result import MitosisResult
     from cellwords.slide.base import Slide
@@ -60,6 +61,11 @@ class MitosisAnalysis(Analysis):
         examples = from_decisions(result, slide, model.describer, progress)  # type: ignore[arg-type]
         learnt = Learner(examples, model.describer, TrainingSettings(), model).learn(progress)
         return Learnt(learnt, learnt.accuracy)
+
+    def guide(self, result: MitosisResult) -> Guidance:
+        from cellwords.mitosis.guidance import guide
+
+        return guide(result)
 
     def methods(self, result: MitosisResult) -> str:
         return (

@@ -7,18 +7,20 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from cellwords.analysis.cells import REJECTED, Cells
 from cellwords.analysis.histogram import Histogram
-from cellwords.analysis.result import Headlines, Result, Summary
+from cellwords.analysis.result import FLAGGED_FROM, Headlines, Result, Summary
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.mitosis.classes import MITOSIS
 from cellwords.mitosis.description import MITOSES
+from cellwords.mitosis.hotspot_search import HotspotSearch
 from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.settings import MitosisSettings
-from cellwords.slide.hotspot import Hotspot, disc_at, find_hotspot
+from cellwords.slide.hotspot import Hotspot
 
 ONE_MITOSIS_UM = 10.0  # two halves of one dividing cell are closer than this
 DENSITY_CELL_UM = 64.0
@@ -81,7 +83,8 @@ class MitosisResult(Result[MitosisSettings]):
     def near_misses(self) -> Array:
         scores = self.found.columns["score"]
         close = (scores >= NEAR_MISS_SHARE * self.threshold) & (scores < np.float32(self.threshold))
-        return np.flatnonzero(close & self.scored_candidates)
+        rows = np.flatnonzero(close & self.scored_candidates)
+        return rows[self.cells.decided[rows] | ~self._beside_accepted(self.cells, rows)]
 
     @cached_property
     def scored_candidates(self) -> Array:
@@ -119,11 +122,14 @@ class MitosisResult(Result[MitosisSettings]):
     def _settled(self, cells: Cells) -> Cells:
         """A detection beside a mitosis that the user accepted is the same mitosis."""
         counted = cells.among(*self.classes.counted)
-        accepted = cells.points[counted & cells.decided]
         detections = np.flatnonzero(counted & ~cells.decided)
-        distances, _ = KDTree(accepted).query(cells.points[detections])
-        cells.classes[detections[distances < ONE_MITOSIS_UM / self.source.pixel_size]] = REJECTED
+        cells.classes[detections[self._beside_accepted(cells, detections)]] = REJECTED
         return cells
+
+    def _beside_accepted(self, cells: Cells, rows: Array) -> Array:
+        accepted = cells.points[cells.among(*self.classes.counted) & cells.decided]
+        distances, _ = KDTree(accepted).query(cells.points[rows])
+        return distances < ONE_MITOSIS_UM / self.source.pixel_size
 
     def _columns(self, rows: Array) -> dict[str, Array]:
         columns = {"score": self.values("score", rows)}
@@ -134,15 +140,28 @@ class MitosisResult(Result[MitosisSettings]):
         return columns | (self.provenance(rows) if len(self.decisions) else {})
 
     @cached_property
+    def search(self) -> HotspotSearch | None:
+        """Where the search for the hotspot stands, after the decisions so far."""
+        return HotspotSearch(self) if self.tissue.area else None
+
+    @cached_property
     def hotspot(self) -> Hotspot | None:
-        if self.tissue.area == 0:
+        """The disc that the user placed, or else the one under review, or at last the one that gives the score."""
+        if self.search is None:
             return None
-        area = self.settings.hotspot_mm2
-        if self.hotspot_centre is not None:
-            return disc_at(self.hotspot_centre, self.points, *self.tissue.patches, area)
-        return find_hotspot(
-            self.points, *self.tissue.patches, area, 1000 * (area / np.pi) ** 0.5 / self.source.pixel_size
-        )
+        disc = self.search.stage.disc
+        return replace(disc, count=int(np.count_nonzero(disc.contains(self.points))))
+
+    def decide(self, points: ArrayLike, label: str) -> Self:
+        decided = super().decide(points, label)
+        if self.hotspot is None or self.hotspot_centre is not None:
+            return decided
+        # A decision inside the disc keeps the review there, however the ranking would now fall.
+        disc = self.hotspot
+        if not disc.contains(np.asarray(points, np.float32).reshape(-1, 2)).any():
+            return decided
+        earlier = [centre for centre in self.review.discs if centre != disc.centre]
+        return replace(decided, review=replace(self.review, discs=(*earlier, disc.centre)))
 
     def density(self) -> tuple[Array, float]:
         step = DENSITY_CELL_UM / self.source.pixel_size
@@ -160,36 +179,73 @@ class MitosisResult(Result[MitosisSettings]):
         for state in ("unreviewed", "reviewed"):
             if (count := summary[f"hotspot_count_{state}"]) is not None:
                 lines.append((f"Hotspot, {state}", f"{count} in {summary['hotspot_mm2']:.2f} mm²"))
+        if summary["hotspot_undecided"] and summary["hotspot_confirmed"]:
+            lines.append(("Confirmed so far", str(summary["hotspot_confirmed"])))
+        if summary["atypical_percent"] is not None:
+            lines.append(("Atypical", f"{summary['atypical']:,} ({summary['atypical_percent']:.0f}%)"))
         return [*lines, ("Nottingham mitotic score", str(summary["nottingham_score"] or "not given"))]
 
     def _figures(self) -> Summary:
-        spot, area, settings = self.hotspot, self.tissue.area, self.settings
-        waiting = int(np.count_nonzero(spot.contains(self.points) & ~self.cells.decided[self.listed])) if spot else 0
-        reviewed = waiting == 0 and (self.signed_off or bool(self.cells.decided.any()))
-        notes = [self.withheld] if self.withheld else []
-        if spot is None:
-            notes.append("No tissue was found.")
-        elif area < settings.hotspot_mm2:
-            notes.append(
-                f"No Nottingham score: {area:.2f} mm² of tissue is less than the {settings.hotspot_mm2:g} mm² hotspot."
-            )
-        elif not reviewed:
-            notes.append(
-                f"No Nottingham score until the hotspot is reviewed: {waiting} detections in it are undecided."
-            )
-        score = None
-        if spot and not notes:
-            score = 1 + (spot.count >= settings.score_2_from) + (spot.count >= settings.score_3_from)
+        spot, area = self.hotspot, self.tissue.area
+        in_spot = self.listed[spot.contains(self.points)] if spot else self.listed[:0]
+        waiting = int(np.count_nonzero(~self.cells.decided[in_spot]))
+        is_counted = waiting == 0 and self.has_been_looked_at
+        score, note = self._score()
         return {
             "mitoses": len(self.listed),
             "per_mm2": round(len(self.listed) / area, 2) if area and not self.withheld else None,
-            "hotspot_count_unreviewed": spot.count if spot and not reviewed else None,
-            "hotspot_count_reviewed": spot.count if spot and reviewed else None,
+            "hotspot_count_unreviewed": spot.count if spot and not is_counted else None,
+            "hotspot_count_reviewed": spot.count if spot and is_counted else None,
             "hotspot_undecided": waiting,
-            "hotspot_mm2": spot and round(spot.amount, 3),
-            "hotspot_x": spot and round(spot.centre[1]),
-            "hotspot_y": spot and round(spot.centre[0]),
+            "hotspot_mm2": round(spot.amount, 3) if spot else None,
+            "hotspot_x": round(spot.centre[1]) if spot else None,
+            "hotspot_y": round(spot.centre[0]) if spot else None,
             "nottingham_score": score,
             "threshold": round(self.threshold, 4),
-            "notes": " ".join(notes),
+            "notes": note,
+            "hotspot_confirmed": len(in_spot) - waiting,
+            **self._atypical_figures(),
+        }
+
+    @property
+    def has_been_looked_at(self) -> bool:
+        return self.signed_off or len(self.labelled.rows) > 0
+
+    @property
+    def why_no_score(self) -> str:
+        """Why no review can give a mitotic score. It is empty if one can."""
+        area, needed = self.tissue.area, self.settings.hotspot_mm2
+        second, third = self.settings.score_cut_offs
+        if self.withheld:
+            return self.withheld
+        if area == 0:
+            return "No tissue was found."
+        if area < needed:
+            return f"No Nottingham mitotic score: {area:.2f} mm² of tissue is less than the {needed:g} mm² hotspot."
+        if second == third:
+            return f"No Nottingham mitotic score: a hotspot of {needed:g} mm² is too small to tell the scores apart."
+        return ""
+
+    def _score(self) -> tuple[int | None, str]:
+        """The mitotic score, or why there is none yet."""
+        if self.why_no_score or self.search is None:
+            return None, self.why_no_score
+        stage = self.search.stage
+        highest = self.settings.score_of(len(stage.confirmed) + len(stage.detections))
+        if highest > self.search.score or not self.has_been_looked_at:
+            return None, (
+                "No Nottingham mitotic score until the hotspot is reviewed: "
+                f"{len(stage.detections)} detections in it are undecided."
+            )
+        return self.search.score, ""
+
+    def _atypical_figures(self) -> Summary:
+        chances = self.flag_values(self.listed)
+        known = chances[~np.isnan(chances)]
+        if self.withheld or not ("atypical" in self.found.columns or len(known)):
+            return {"atypical": None, "atypical_percent": None}
+        atypical = int(np.count_nonzero(known >= FLAGGED_FROM))
+        return {
+            "atypical": atypical,
+            "atypical_percent": round(100 * atypical / len(chances), 1) if len(known) else None,
         }

@@ -1,219 +1,477 @@
 """A review: a result that changes step by step, with undo and autosave. It needs no viewer."""
 
-from collections.abc import Callable
+import datetime
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
 from psygnal import Signal
 
 from cellwords import suffixes
 from cellwords.analysis.decisions import Decisions
-from cellwords.analysis.result import Result
-from cellwords.analysis.source import fingerprint
-from cellwords.errors import CellwordsError
+from cellwords.analysis.guidance import Guidance
+from cellwords.analysis.model import StoredModel
+from cellwords.analysis.overview import is_finished
+from cellwords.analysis.result import FLAGGED_FROM, AnyResult
+from cellwords.errors import CellwordsError, SaveError
 from cellwords.formats.atomic import PathLike
 from cellwords.progress import Progress, silent
-from cellwords.review.autosave import Autosave, recovery_path
-from cellwords.review.files import find_slide, load_result
+from cellwords.review import merging
+from cellwords.review.autosave import Autosave
+from cellwords.review.files import load_result
+from cellwords.review.history import History, State
+from cellwords.review.identity import find_slide, is_image_of, is_same_image
+from cellwords.review.places import EARLIER_FOLDER, OBSERVERS_FOLDER, recovery_path, review_path
+from cellwords.review.review_file import ReviewFile
 from cellwords.slide.base import Slide
+from cellwords.slide.regions import Regions
 
-UNDO_STEPS = 1000
 
+class Learning(NamedTuple):
+    """A model after learning, the result as it scores it, and what changed in words."""
 
-class State(NamedTuple):
-    """A result, the model that scored it if that is at hand, and the model that learning starts from."""
-
-    result: Any
     model: Any
-    start: Any
+    rescored: AnyResult
+    account: str
 
 
 class Review:
-    """Corrections to a result. With a `path`, every change is saved there.
+    """Corrections to a result, with undo. With a `path`, every change is saved there.
+
+    Parameters
+    ----------
+    result : Result
+        From `detect_mitoses`, `score_ihc` or `load_result`.
+    slide : Slide, optional
+        The image, which reports and learning from added cells need.
+    model : model or path-like, optional
+        The model behind the result, unless that is the shipped one.
+    path : path-like, optional
+        A ``.cwreview`` file that receives each change.
+    observer : str, optional
+        The reviewer's name.
+
+    Attributes
+    ----------
+    changed : psygnal.SignalInstance
+        Emitted after each change.
+    save_failed : psygnal.SignalInstance
+        Emitted with a `SaveError`, from another thread. The next change and `flush` raise it too.
+    account : str
+        What the last `learn` changed, in words.
+
+    See Also
+    --------
+    Review.open : Review a stored result.
 
     Examples
     --------
     >>> import cellwords as cw
-    >>> field = cw.samples.synthetic_ihc((256, 256))
-    >>> review = Review(cw.score_ihc(field.image, pixel_size=0.5))
-    >>> review.decide(field.points[:3], "immune")
-    >>> review.result.summary["user_decisions"]
-    3
+    >>> field = cw.samples.synthetic_he((512, 512), mitoses=2)
+    >>> review = cw.Review(cw.detect_mitoses(field.image, pixel_size=0.25))
+    >>> while (cell := review.next_cell()) is not None:
+    ...     review.decide(cell, "not mitosis")
+    >>> review.result.summary["hotspot_count_reviewed"]
+    0
     """
 
     changed = Signal()
     save_failed = Signal(object)
 
     def __init__(
-        self, result: Result[Any], slide: Slide | None = None, model: Any = None, path: PathLike | None = None
+        self,
+        result: AnyResult,
+        slide: Slide | None = None,
+        model: StoredModel | PathLike | None = None,
+        path: PathLike | None = None,
+        *,
+        observer: str | None = None,
     ) -> None:
-        self.slide, self.path = slide, Path(path) if path else None
+        self.slide = slide
+        self.observer = observer or result.review.observer
         self.is_saved = path is not None  # in a place that the user chose
-        self.listeners: list[Callable[[], None]] = []
-        self.autosave = Autosave()
-        self._state = self._with_model(result, model)
-        self._past: list[State] = []
-        self._future: list[State] = []
-        self._gesture: str | None = None
+        self.account = ""
+        self.autosave = Autosave(self.save_failed.emit)
+        self._file = ReviewFile(Path(path)) if path else None
+        self._history = History(_with_model(merging.begun(result), model))
+        self._finishes_count = False
+        self._guided: tuple[AnyResult, Guidance] | None = None
 
     @classmethod
-    def open(cls, path: PathLike, slide: Slide | None = None) -> "Review":
-        """Open a saved review, or a command's result, whose review is then kept in a file beside it."""
+    def open(cls, path: PathLike, slide: Slide | None = None, observer: str | None = None) -> "Review":
+        """Open a saved review, or a command's result, whose review is then kept in a file beside it.
+
+        If the slide has been analysed again since, the new result gets the review's decisions.
+
+        Parameters
+        ----------
+        path : path-like
+            A ``.cwresult`` or ``.cwreview`` file.
+        slide : Slide, optional
+            The image. Without it, it is looked for where it was and around `path`.
+        observer : str, optional
+            A name. Each observer has their own review of a result, and does not see the others'.
+
+        Returns
+        -------
+        Review
+        """
         path = Path(path).absolute()
-        result, own = load_result(path), path.with_suffix(suffixes.REVIEW)
-        if own != path and own.exists():
-            earlier = load_result(own)
-            if (earlier.analysis, earlier.source.fingerprint) != (result.analysis, result.source.fingerprint):
-                raise CellwordsError(
-                    f"{own.name} is a review of another image. Move it away, so that it is not overwritten."
-                )
-            result = (
-                earlier if own.stat().st_mtime >= path.stat().st_mtime else replace(result, decisions=earlier.decisions)
-            )
-        if slide is not None and fingerprint(slide) != result.source.fingerprint:
+        file = ReviewFile(review_path(path, observer))
+        result = current_state(path, file)
+        if slide is not None and not is_image_of(result, slide):
             raise CellwordsError(f"This is not the image that {path.name} was made from.")
-        return cls(result, slide or find_slide(result.source, path.parent), path=own)
+        if file.path.parent.parent.name == OBSERVERS_FOLDER:
+            observer = file.path.parent.name
+        return cls._on_file(file, result, slide or find_slide(result, path.parent), None, observer)
 
     @classmethod
-    def resumed(cls, result: Result[Any], slide: Slide | None = None, model: Any = None) -> "Review":
+    def resumed(
+        cls, result: AnyResult, slide: Slide | None = None, model: StoredModel | PathLike | None = None
+    ) -> "Review":
         """A review that saves itself in the user's data folder, with the decisions left there for this image."""
-        path = recovery_path(result)
-        if path.exists():
-            result = replace(result, decisions=load_result(path).decisions)
-        review = cls(result, slide, model, path)
+        file = ReviewFile(recovery_path(result))
+        by_grid = recovery_path(result, result.source.grid_fingerprint)
+        if not file.path.exists() and by_grid.exists() and is_same_image(load_result(by_grid), result):
+            by_grid.replace(file.path)
+        earlier = file.read()
+        if earlier is not None and is_same_image(earlier, result):
+            is_same_run = earlier.review.run == merging.begun(result).review.run
+            result = _resumed_on(result, earlier) if is_same_run else merging.with_decisions_of(result, earlier)
+        review = cls._on_file(file, result, slide, model, None)
         review.is_saved = False
         return review
 
+    @classmethod
+    def _on_file(
+        cls, file: ReviewFile, result: AnyResult, slide: Slide | None, model: Any, observer: str | None
+    ) -> "Review":
+        review = cls(result, slide, model, file.path, observer=observer)
+        review._file = file
+        file.start_from(review.result)
+        return review
+
+    # The present state.
+
     @property
     def result(self) -> Any:
-        return self._state.result
+        """The result with every decision so far."""
+        return self._history.present.result
 
     @property
     def model(self) -> Any:
         """The model behind the result, or None if that is neither shipped nor given."""
-        return self._state.model
+        return self._history.present.model
+
+    @property
+    def path(self) -> Path | None:
+        """The file that receives each change."""
+        return self._file.path if self._file else None
+
+    @property
+    def save_error(self) -> SaveError | None:
+        """Why the latest change is not in the file, until a save succeeds."""
+        return self.autosave.error
 
     @property
     def has_learnt(self) -> bool:
-        return self.model is not None and self.model is not self._state.start
+        return self.model is not None and self.model is not self._history.present.base_model
 
     @property
     def uses_shipped_model(self) -> bool:
-        return self._with_model(self.result, None).model is not None
+        return _with_model(self.result, None).model is not None
 
-    def decide(self, points: Any, label: str) -> None:
-        """Give a class to the cells at (row, column) points, adding those that the model missed."""
+    @property
+    def is_finished(self) -> bool:
+        """Whether the result is signed off, or all that could change it is decided."""
+        return is_finished(self.result)
+
+    # What to decide next.
+
+    @property
+    def guidance(self) -> Guidance:
+        """The cells that are still to be decided, and a message on where the review stands."""
+        if self._guided is None or self._guided[0] is not self.result:
+            self._guided = self.result, self.result.analysis.guide(self.result)
+        guidance = self._guided[1]
+        if self._finishes_count and guidance.finished and len(guidance.optional):
+            return replace(guidance, rows=guidance.optional)
+        return guidance
+
+    def next_cell(self) -> tuple[float, float] | None:
+        """The cell to decide next.
+
+        Returns
+        -------
+        tuple of float or None
+            Its (row, column), or None once no decision can change the score.
+        """
+        rows = self.guidance.rows
+        if not len(rows):
+            return None
+        row, column = self.result.cells.points[rows[0]].tolist()
+        return row, column
+
+    def finish_counting(self, wanted: bool = True) -> None:
+        """Let `next_cell` go on through the cells that can change the count, though not the score."""
+        self._finishes_count = wanted
+        self.changed.emit()
+
+    # Changes.
+
+    def decide(self, points: ArrayLike, label: str) -> None:
+        """Give a class to cells, adding those that the model missed.
+
+        Parameters
+        ----------
+        points : array_like of shape (2,) or (n, 2)
+            As (row, column), in full-resolution pixels.
+        label : str
+            One of ``result.classes``, in any case.
+
+        Raises
+        ------
+        UnknownClassError
+            If the class has not been declared.
+        SaveError
+            If the review's file cannot be written. The decision is made all the same.
+        """
         self._change(self.result.decide(points, label))
 
+    def declare_class(self, name: str, counts: bool, colour: str = "") -> None:
+        """Add a class of your own, whose cells are counted or are not. `colour` is written #RRGGBB."""
+        self._change(self.result.with_class(name, counts, colour))
+
+    def toggle_flag(self, points: ArrayLike) -> None:
+        """Set the analysis's flag, such as "atypical", on the cells at these points; or clear it if all have it."""
+        result, clicks = self.result, np.asarray(points, np.float32).reshape(-1, 2)
+        rows = np.array([np.linalg.norm(result.cells.points - click, axis=1).argmin() for click in clicks], np.intp)
+        self._change(result.with_flag(clicks, not (result.flag_values(rows) >= FLAGGED_FROM).all()))
+
     def change_settings(self, **changes: Any) -> None:
-        """Successive changes to the same settings, as from a slider, are undone as one."""
+        """Change settings, such as `threshold`. Successive changes to the same ones are undone as one."""
         self._change(self.result.with_settings(**changes), gesture=" ".join(changes))
+
+    def change_cut_offs(self, cut_offs: Mapping[str, float]) -> None:
+        """Move the result's `named_cut_offs`."""
+        self._change(self.result.with_cut_offs(cut_offs), gesture="cut-offs")
+
+    def change_regions(self, regions: Regions) -> None:
+        """Score other regions of the tissue that was analysed."""
+        self._change(self.result.with_regions(regions))
 
     def move_hotspot(self, centre: tuple[float, float] | None) -> None:
         """Put the hotspot at a (row, column); None lets the ranking choose again."""
-        self._change(replace(self.result, hotspot_centre=centre and (float(centre[0]), float(centre[1]))))
+        centre = None if centre is None else (float(centre[0]), float(centre[1]))
+        if centre is not None and centre == self.guidance.offer:  # taking an offer leaves the search free to go on
+            record = self.result.review
+            self._change(replace(self.result, review=replace(record, discs=(*record.discs, centre))))
+        else:
+            self._change(replace(self.result, hotspot_centre=centre))
 
     def sign_off(self, reviewed: bool = True) -> None:
         """State that the cells have been checked. A new threshold, run or model withdraws it."""
         self._change(replace(self.result, signed_off=reviewed))
 
     def clear_decisions(self) -> None:
-        self._change(replace(self.result, decisions=Decisions(), signed_off=False))
+        result = replace(self.result, decisions=Decisions(), flag_decisions=Decisions(), signed_off=False)
+        self._change(replace(result, review=replace(result.review, discs=())))
 
-    def adopt(self, result: Result[Any], model: Any = None) -> None:
+    def adopt(self, result: AnyResult, model: StoredModel | PathLike | None = None) -> None:
         """Take a new run on the same image, keeping the decisions."""
-        if (result.analysis, result.source.fingerprint) != (self.result.analysis, self.result.source.fingerprint):
+        if result.analysis is not self.result.analysis or not is_same_image(result, self.result):
             raise CellwordsError("The decisions of this review are about another image.")
-        state = self._with_model(replace(result, decisions=self.result.decisions), model)
-        self._push(state._replace(start=self._state.start) if model is not None and model is self.model else state)
+        state = _with_model(merging.with_decisions_of(result, self.result), model)
+        if model is not None and model is self.model:
+            state = state._replace(base_model=self._history.present.base_model)
+        # The review's file still belongs to the stored result that it began on.
+        self._push(state._replace(result=replace(state.result, review=replace(self.result.review, discs=()))))
+
+    # Learning.
 
     def learn(self, progress: Progress = silent) -> Any:
-        """Retrain the dictionary on the decisions and rescore. Returns the new model."""
-        model, rescored = self.retrained(progress)
-        self.apply_model(model, rescored)
-        return model
+        """Retrain the model on the decisions, and score the cells again.
 
-    def retrained(self, progress: Progress = silent) -> tuple[Any, Result[Any]]:
+        `undo` brings the earlier scores back. A finished review is also copied to ``earlier-reviews`` beside its
+        file. `account` then says what changed.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called with (stage, done, total).
+
+        Returns
+        -------
+        MitosisModel or NucleusModel
+            The new model, or the old one if the decisions did not better it.
+        """
+        learning = self.retrained(progress)
+        self.apply_learning(learning)
+        return learning.model
+
+    def retrained(self, progress: Progress = silent) -> Learning:
         """The slow half of `learn`, which changes nothing and may run on any thread."""
-        result, _, start = self._state
-        if start is None:
+        result, _, base_model = self._history.present
+        if base_model is None:
             raise CellwordsError(
                 f"The model behind this result ({result.model.name}) is not at hand. Run again with it first."
             )
-        model = result.analysis.learn(result, start, self.slide, progress).model
-        return model, result.rescored(model)
+        model, account = result.analysis.learn(result, base_model, self.slide, progress)
+        if model.identity == result.model:
+            return Learning(model, result, account)
+        if self.is_saved and is_finished(result):
+            account += f" The finished review is kept in {EARLIER_FOLDER}."
+        return Learning(model, result.rescored(model), account)
 
-    def apply_model(self, model: Any, rescored: Result[Any]) -> None:
+    def apply_learning(self, learning: Learning) -> None:
         """The quick half of `learn`. Decisions made meanwhile are kept."""
+        present, rescored = self._history.present, learning.rescored
+        if not np.array_equal(rescored.found.points, present.result.found.points):
+            raise CellwordsError("The slide was analysed again while the model learnt. Learn once more.")
+        self.account = learning.account
+        if rescored.model == present.result.model:
+            return
         result = replace(
-            self.result,
+            present.result,
             found=rescored.found,
             model=rescored.model,
             model_classes=rescored.model_classes,
+            own_classes=tuple(dict.fromkeys([*present.result.own_classes, *rescored.own_classes])),
             signed_off=False,
         )
-        self._push(self._state._replace(result=result, model=model))
+        self._push(present._replace(result=result, model=learning.model))
+
+    # Undo.
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._past)
+        return bool(self._history.past)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._future)
+        return bool(self._history.future)
 
     def undo(self) -> None:
-        self._step(self._past, self._future)
+        if self.can_undo:
+            before = self.result
+            self._history.undo()
+            self._announce(before)
 
     def redo(self) -> None:
-        self._step(self._future, self._past)
+        if self.can_redo:
+            before = self.result
+            self._history.redo()
+            self._announce(before)
+
+    # Saving.
 
     def save(self, path: PathLike) -> Path:
-        """Save to a `.cwreview` file, which from now on also receives each change."""
+        """Save to a ``.cwreview`` file, which from now on also receives each change.
+
+        Decisions that another window has saved there are kept.
+
+        Parameters
+        ----------
+        path : path-like
+            The suffix is added if it is missing.
+
+        Returns
+        -------
+        pathlib.Path
+            The file.
+
+        Raises
+        ------
+        SaveError
+            If the file cannot be written, or is a review of another image or by another observer.
+        """
         path = Path(path)
         path = path if path.suffix == suffixes.REVIEW else path.with_name(path.name + suffixes.REVIEW)
-        self.autosave.wait()
-        (saved := self.result).save(path)
-        recovery = None if self.is_saved or self.path == path else self.path
-        self.path, self.is_saved = path, True
-        self.autosave.wait()
+        old_file, saved = self._file, self.result
+        file = old_file if old_file and old_file.path.resolve() == path.resolve() else ReviewFile(path)
+        self.autosave.write_now(_signed(saved, self.observer, saved.review.date), file)
+        recovery = old_file if not self.is_saved and file is not old_file else None
+        self._file, self.is_saved = file, True
         if self.result is not saved:  # changed on another thread meanwhile
-            self.autosave.request(self.result, path)
+            self.autosave.request(self.result, file)
+        self.flush()
         if recovery:
-            recovery.unlink(missing_ok=True)
+            recovery.path.unlink(missing_ok=True)
         return path
 
-    @staticmethod
-    def _with_model(result: Result[Any], model: Any) -> State:
-        model = result.analysis.model.of(model)
-        scored, related = model.identity.hash == result.model.hash, model.identity.encoder == result.model.encoder
-        return State(result, model if scored else None, model if related else None)
+    def flush(self) -> None:
+        """Wait until every change is in the file, and take in those of another window.
 
-    def _change(self, result: Result[Any], gesture: str | None = None) -> None:
-        self._push(self._state._replace(result=result), gesture)
+        Raises
+        ------
+        SaveError
+            If the file could not be written.
+        """
+        self.autosave.wait()
+        if self._take_in_others_changes():
+            self.changed.emit()
+
+    def _take_in_others_changes(self) -> bool:
+        if merge := self.autosave.take_merge():
+            self._history.rewrite(lambda result: merging.merged(merge.ours, result, merge.in_file))
+        return merge is not None
+
+    def _change(self, result: AnyResult, gesture: str | None = None) -> None:
+        self._push(self._history.present._replace(result=result), gesture)
 
     def _push(self, state: State, gesture: str | None = None) -> None:
-        if gesture is None or gesture != self._gesture:
-            self._past = [*self._past[1 - UNDO_STEPS :], self._shelved()]
-        self._future.clear()
-        self._show(state, gesture)
+        before = self.result
+        signed = _signed(state.result, self.observer, datetime.date.today().isoformat())
+        self._history.push(state._replace(result=signed), gesture)
+        self._announce(before)
 
-    def _step(self, source: list[State], target: list[State]) -> None:
-        if source:
-            target.append(self._shelved())
-            self._show(source.pop(), None)
+    def _announce(self, before: AnyResult) -> None:
+        self._take_in_others_changes()
+        try:
+            if self._file and self._is_worth_saving(self._file):
+                # The last state of the earlier cells must reach the file, so that it can be kept.
+                self.autosave.request(self.result, self._file, keep_pending=before.found is not self.result.found)
+        finally:
+            self.changed.emit()
 
-    def _shelved(self) -> State:
-        """The present state without its cached arrays, which on a slide are large."""
-        return self._state._replace(result=replace(self.result))
+    def _is_worth_saving(self, file: ReviewFile) -> bool:
+        """A review that only sits in the data folder is not written for a mere look."""
+        has_work = len(self.result.decisions) or len(self.result.flag_decisions) or self.result.signed_off
+        return bool(self.is_saved or has_work or self.autosave.has_started or file.path.exists())
 
-    def _show(self, state: State, gesture: str | None) -> None:
-        self._state, self._gesture = state, gesture
-        if self.path and (
-            self.is_saved or len(state.result.decisions) or self.autosave.has_started or self.path.exists()
-        ):
-            self.autosave.request(state.result, self.path)
-        self.changed.emit()
-        for listener in list(self.listeners):
-            listener()
+
+def current_state(path: Path, file: ReviewFile) -> AnyResult:
+    """The result at `path`, with the review in `file` if there is one. File times play no part."""
+    review = file.read()
+    if review is not None and file.path == path:
+        return review
+    run = load_result(path)
+    if path.suffix == suffixes.REVIEW:  # someone else's, of which an observer may see only the model's part
+        run = merging.untouched(run)
+    if review is None:
+        return run
+    if review.analysis is not run.analysis or not is_same_image(review, run):
+        raise CellwordsError(f"{file.path} is a review of another image. Move it away, so that it is not overwritten.")
+    return _resumed_on(run, review) if merging.is_review_of(review, run) else merging.carried_over(run, review)
+
+
+def _resumed_on(run: AnyResult, review: AnyResult) -> AnyResult:
+    """A review of this very run, with what the run knows of its image, such as where it now lies."""
+    started = merging.begun(run).review
+    return replace(
+        review, source=run.source, review=replace(review.review, run=started.run, run_settings=started.run_settings)
+    )
+
+
+def _signed(result: AnyResult, observer: str, date: str) -> AnyResult:
+    return replace(result, review=replace(result.review, observer=observer, date=date))
+
+
+def _with_model(result: AnyResult, model: StoredModel | PathLike | None) -> State:
+    loaded = result.analysis.model.of(model)
+    scored_it = loaded.identity.hash == result.model.hash
+    shares_features = loaded.identity.encoder == result.model.encoder
+    return State(result, loaded if scored_it else None, loaded if shares_features else None)

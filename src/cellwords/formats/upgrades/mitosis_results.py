@@ -13,7 +13,12 @@ def counted_by_spelling(name: str) -> bool:
 
 
 def _to_version_2(contents: Contents) -> Contents:
-    return after_0_2_0(contents, counted_by_spelling)
+    """Cut-offs that were left at those of 2 mm² now follow the hotspot's area."""
+    contents = after_0_2_0(contents, counted_by_spelling)
+    settings = contents.record["settings"]
+    if (settings["score_2_from"], settings["score_3_from"]) == (8, 15):
+        contents.record["settings"] = settings | {"score_2_from": None, "score_3_from": None}
+    return contents
 
 
 STEPS = (_to_version_2,)

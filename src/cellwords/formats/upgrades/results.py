@@ -14,6 +14,8 @@ def after_0_2_0(contents: Contents, counted: Callable[[str], bool]) -> Contents:
     """
     record, arrays = dict(contents.record), dict(contents.arrays)
 
+    record["source"] = record["source"] | {"grid_fingerprint": record["source"]["fingerprint"]}
+    record["review"] = {}
     record["made_by"] = record["written_by"]
     record["model_classes"] = record.pop("kinds")
     names = dict.fromkeys([*record["model_classes"], *arrays["decision.labels"].tolist()])

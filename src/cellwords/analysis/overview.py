@@ -1,0 +1,36 @@
+"""A result's figures, kept at the head of its file so that a list of 2,000 slides need not open any."""
+
+from typing import Any, NamedTuple
+
+from cellwords.analysis.result import AnyResult, Summary
+from cellwords.formats.atomic import PathLike
+from cellwords.formats.container import write_container
+
+
+class Overview(NamedTuple):
+    """`regions` is None where the file was written in haste, without the summary of each region."""
+
+    summary: Summary
+    headlines: list[tuple[str, str]]
+    is_finished: bool
+    regions: list[Summary] | None
+
+    @classmethod
+    def of(cls, result: AnyResult, *, with_regions: bool = True) -> "Overview":
+        regions = result.region_summaries() if with_regions or not result.named_regions() else None
+        return cls(result.summary, result.headlines(), is_finished(result), regions)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Overview":
+        return cls(**{**record, "headlines": [tuple(line) for line in record["headlines"]]})
+
+
+def is_finished(result: AnyResult) -> bool:
+    """Whether a reviewer has signed the result off, or decided all that could change it."""
+    return result.signed_off or (len(result.labelled.rows) > 0 and result.analysis.guide(result).finished)
+
+
+def save_with_overview(result: AnyResult, path: PathLike, *, with_regions: bool = True) -> None:
+    contents = result.contents()
+    overview = Overview.of(result, with_regions=with_regions)
+    write_container(path, contents._replace(record=contents.record | {"overview": overview._asdict()}))

@@ -1,0 +1,50 @@
+"""What a reviewer of mitoses should decide next, and why."""
+
+from cellwords.analysis.guidance import Guidance, no_rows
+from cellwords.arrays import Array
+from cellwords.mitosis.hotspot_search import HotspotSearch, Stage
+from cellwords.mitosis.result import MitosisResult
+
+
+def guide(result: MitosisResult) -> Guidance:
+    search = result.search
+    if search is None:
+        return Guidance(no_rows(), result.why_no_score)
+    stage = search.stage
+    waiting, shown = stage.undecided, stage.cells
+    if result.why_no_score:
+        left = f"{len(waiting)} cells are left to decide." if len(waiting) else "The count is complete."
+        return Guidance(waiting, f"{left} {result.why_no_score}", shown=shown)
+    if search.is_open(stage):
+        is_offer = stage is not search.leader and stage.disc.centre not in result.review.discs
+        message = _offer(search, stage) if is_offer else _progress(search, stage)
+        return Guidance(
+            _quickest_first(search, stage), message, shown=shown, offer=stage.disc.centre if is_offer else None
+        )
+    if not result.has_been_looked_at:
+        advice = "Decide one of its cells, or sign it off." if len(waiting) else "Sign it off to give the score."
+        return Guidance(
+            waiting, f"Even the busiest disc has too few candidates to score above 1. {advice}", shown=shown
+        )
+    rest = f"{len(waiting)} cells are left if you want the full count." if len(waiting) else "The count is complete."
+    return Guidance(no_rows(), f"The mitotic score is {search.score}, and cannot change. {rest}", waiting, shown)
+
+
+def _quickest_first(search: HotspotSearch, stage: Stage) -> Array:
+    """The likeliest cells lead, since accepting them settles a high score and rejecting them rules one out."""
+    return stage.undecided
+
+
+def _progress(search: HotspotSearch, stage: Stage) -> str:
+    return (
+        f"{len(stage.confirmed)} mitoses are confirmed in this disc, and {len(stage.undecided)} cells are undecided. "
+        f"{search.missing(stage)} more would give a mitotic score of {search.score + 1}."
+    )
+
+
+def _offer(search: HotspotSearch, stage: Stage) -> str:
+    expected = len(stage.confirmed) + search.chances(stage.undecided).sum()
+    return (
+        f"The mitotic score so far is {search.score}. This other disc is expected to hold {expected:.0f} mitoses, and "
+        f"has a {search.chance_of_higher(stage):.0%} chance of scoring higher. Review it, or sign off to stop here."
+    )
