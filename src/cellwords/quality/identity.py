@@ -50,7 +50,8 @@ def _is_photograph(measures: Measures, tissue: Array, white: Array, stains: Stai
     is_smooth = contrast < 0.22 * np.median(grey[inner])
     # Nuclei are spots on a pale ground, so a square's darkest lies much farther from its mean than its lightest.
     has_spots = np.median((darkest - mean)[inner, 0]) > 2.2 * np.median((mean - lightest)[inner, 0])
-    return bool(has_large_shapes and is_smooth and not has_spots)
+    is_featureless = stains == "hdab" and contrast < 0.08 * np.median(grey[inner])
+    return bool(not has_spots and (is_featureless or (has_large_shapes and is_smooth)))
 
 
 def _has_red_nuclei(pixels: Array, white: Array) -> bool:
@@ -85,10 +86,10 @@ def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:
 def _chromogen_shares(pixels: Array, white: Array) -> tuple[float, float]:
     """The shares of the stained pixels that are red, purple, green or yellow; and that are brown."""
     density = optical_density(pixels, white)
-    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 1.3)].T
-    is_red = (green > 2.2 * red) & (green > 0.95 * blue) & (green > 0.2)
+    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 1)].T
+    is_red = (green > 0.2) & np.where(green > 0.95 * blue, green > 2.3 * red, green > 3 * red)
     is_green = green + 0.04 < 0.85 * np.minimum(red, blue)
     is_yellow = (blue > 3 * green) & (blue > 0.3)
-    is_brown = (blue > 1.3 * red) & (blue > 1.1 * green) & (blue > 0.15) & ~is_yellow
+    is_brown = (blue > 1.3 * red) & (blue > 1.1 * green) & (blue > 0.15) & ~is_yellow & ~is_red
     total = max(len(red), 1000)
     return np.count_nonzero(is_red | is_green | is_yellow) / total, np.count_nonzero(is_brown) / total

@@ -16,12 +16,12 @@ from cellwords.quality.overview import Overview, take_overview
 from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
 from cellwords.quality.squares import grown, shrunk
 from cellwords.slide.base import Slide
-from cellwords.slide.quality import Flaw, flaws_named
+from cellwords.slide.quality import Cause, Flaw, flaws_named
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import LEFT_OUT, OUTSIDE, TISSUE, Tissue
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import density_table, estimate_white
-from cellwords.stain.model import Stains
+from cellwords.stain.model import Stains, recognise_stains
 
 _FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 
@@ -68,6 +68,9 @@ def map_slide(
     sound = cells == TISSUE
     if not tissue.causes or np.count_nonzero(sound) >= _FEWEST_SQUARES:
         tissue = tissue.with_causes(*identity_causes(measures, sound, pixels, estimate_white(pixels), stains))
+    if Cause.TOO_LITTLE_LEFT in tissue.causes and not tissue.slide_causes:  # another stain can pass for ink
+        seen = recognise_stains(thinned(measures.colours[cells >= TISSUE]), white)
+        tissue = tissue if seen in (None, stains) else tissue.with_causes(Cause.WRONG_STAIN)
     return SlideMap(tissue, pieces, pixels, density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]])
 
 

@@ -30,8 +30,8 @@ class Measures:
     ----------
     mean, lightest, darkest
         8-bit colours: the square's mean, and each channel's extremes over spots of 2 µm.
-    detail, contrast
-        The root mean square of grey density in structures under 2 µm, and in those the size of nuclei.
+    grain, detail, contrast
+        The root mean square of grey density in structures of about 1 µm, of up to 3 µm, and of the size of nuclei.
     clipped, pigment
         The shares of pixels that are pure white, and that are pigment.
     colours
@@ -41,6 +41,7 @@ class Measures:
     mean: Array
     lightest: Array
     darkest: Array
+    grain: Array
     detail: Array
     contrast: Array
     clipped: Array
@@ -50,9 +51,9 @@ class Measures:
     @classmethod
     def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> "Measures":
         mean, lightest, darkest = np.full((3, *shape, 3), np.rint(white), np.uint8)
-        detail, contrast, clipped, pigment = np.zeros((4, *shape), np.float32)
+        grain, detail, contrast, clipped, pigment = np.zeros((5, *shape), np.float32)
         colours = np.zeros((*shape, samples**2, 3), np.uint8)
-        return cls(mean, lightest, darkest, detail, contrast, clipped, pigment, colours)
+        return cls(mean, lightest, darkest, grain, detail, contrast, clipped, pigment, colours)
 
     def paste(self, squares: Window, block: "Measures") -> None:
         for field in fields(self):
@@ -88,6 +89,8 @@ def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> 
     density = cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _GREY_DENSITY)
     smooth = cv2.GaussianBlur(density, (5, 5), _DETAIL_UM)
     ground = cv2.GaussianBlur(density, (13, 13), _NUCLEUS_UM)
+    detail = density - smooth
+    grain = detail - cv2.GaussianBlur(detail, (5, 5), _DETAIL_UM)
     side = SIDE // 2
     square = np.ones((side, side), np.uint8)
     samples = len(sample) // rows
@@ -95,7 +98,8 @@ def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> 
         mean=_means(spots, side),
         lightest=cv2.dilate(spots, square, anchor=(0, 0))[::side, ::side],
         darkest=cv2.erode(spots, square, anchor=(0, 0))[::side, ::side],
-        detail=np.sqrt(_means((density - smooth) ** 2, SIDE)),
+        grain=np.sqrt(_means(grain**2, SIDE)),
+        detail=np.sqrt(_means(detail**2, SIDE)),
         contrast=np.sqrt(_means((smooth - ground) ** 2, SIDE)),
         clipped=_means(cv2.inRange(image, *_CLIPPED), SIDE) / np.float32(255),
         pigment=_means(find_pigment(image, white, stains).astype(np.float32), SIDE),

@@ -154,7 +154,7 @@ class Tissue:
     @property
     def causes(self) -> tuple[Cause, ...]:
         """Every reason to withhold the scores of these regions. There are none for a sound slide."""
-        if self.left_out_share <= MOST_LEFT_OUT:
+        if self.left_out_share <= MOST_LEFT_OUT or {Cause.WRONG_STAIN, Cause.NOT_TISSUE} & set(self.slide_causes):
             return self.slide_causes
         commonest = next(iter(self.left_out))
         return (*self.slide_causes, _CAUSES.get(commonest, Cause.TOO_LITTLE_LEFT))
