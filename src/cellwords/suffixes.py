@@ -3,8 +3,8 @@
 PLAIN = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2")
 TIFF = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff")
 OPENSLIDE = (".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu", ".svslide")
-SLIDEIO = (".czi", ".vsi")
-VENDOR = OPENSLIDE + SLIDEIO
+OPTIONAL = (".czi", ".vsi")  # each needs an extra
+VENDOR = OPENSLIDE + OPTIONAL
 ZARR = (".zarr",)
 IMAGES = PLAIN + TIFF + VENDOR + ZARR
 TABLES = (".csv", ".tsv", ".txt")

@@ -17,7 +17,7 @@ from cellwords.slide.readers.scenes import is_associated
 
 DEEPEST_FOLDER = 5
 
-_WITH_SCENES = suffixes.TIFF + suffixes.SLIDEIO + suffixes.ZARR
+_WITH_SCENES = suffixes.TIFF + suffixes.OPTIONAL + suffixes.ZARR
 _ONLY_SLIDES = (*suffixes.VENDOR, *suffixes.ZARR, ".qptiff", *UNREADABLE)  # never a mask, or one of our outputs
 _OUR_SUMMARIES = "*-summary.csv"
 

@@ -97,6 +97,8 @@ class Slide:
         The (row, column) of the scanned area's corner, from which QuPath counts pixels.
     stage : Stage or None
         Where it lies on the glass, if the scanner says so.
+    unconverted : array or None
+        The full-resolution pixels as they are stored, if a colour profile has changed them. They identify the image.
     """
 
     levels: Sequence[Level] = field(repr=False)
@@ -107,6 +109,7 @@ class Slide:
     name: str = "image"
     origin: tuple[int, int] = (0, 0)
     stage: Stage | None = field(default=None, repr=False)
+    unconverted: Level | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_size(self.shape)

@@ -15,6 +15,7 @@ from cellwords.images import Indexable
 from cellwords.slide.base import LazyLevel, Level, Slide
 from cellwords.slide.readers.arrays import rgb_levels
 from cellwords.slide.readers.choosing import read_scenes
+from cellwords.slide.readers.profiles import converted, srgb_converter
 from cellwords.slide.readers.scenes import Scene
 
 ImageLike = Slide | str | os.PathLike[str] | ArrayLike | Indexable | Sequence[Indexable]
@@ -134,9 +135,11 @@ def _open(path: Path, scenes: list[Scene], number: int) -> Slide:
     with _naming(path):
         if scene.pixel and abs(scene.pixel[0] / scene.pixel[1] - 1) > _MOST_UNSQUARE:
             raise CellwordsError(f"Its pixels are not square: {scene.pixel[1]:g} by {scene.pixel[0]:g} µm.")
+        stored, to_srgb = scene.open_levels(), srgb_converter(scene.colour_profile)
+        shown = [converted(level, to_srgb) for level in stored] if to_srgb else stored
         levels = [
             _FileLevel(level, path, scene_number, index) if isinstance(level, LazyLevel) else level
-            for index, level in enumerate(scene.open_levels())
+            for index, level in enumerate(shown)
         ]
         return FileSlide(
             levels,
@@ -147,6 +150,7 @@ def _open(path: Path, scenes: list[Scene], number: int) -> Slide:
             name=suffixes.scene_name(path.name, scene_number),
             origin=scene.origin,
             stage=scene.stage,
+            unconverted=stored[0] if to_srgb else None,
         )
 
 

@@ -1,12 +1,14 @@
-"""Which reader a file gets. Each is imported when it is needed, since some take long to load."""
+"""Which reader a file gets. Those that take long to load are imported when they are needed."""
 
 from pathlib import Path
 
 from cellwords import suffixes
 from cellwords.errors import CellwordsError
 from cellwords.slide.readers import dicom
+from cellwords.slide.readers.czi import read_czi
 from cellwords.slide.readers.refusals import CONVERT_WITH_QUPATH, UNREADABLE
 from cellwords.slide.readers.scenes import Scene, scans_among
+from cellwords.slide.readers.vsi import read_vsi
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ZARR_MARKERS = ("zarr.json", ".zgroup")
@@ -28,10 +30,10 @@ def _read_images(path: Path) -> list[Scene]:
     if suffix in UNREADABLE:
         name, cure = UNREADABLE[suffix]
         raise CellwordsError(f"The {name} format is not supported. {cure}")
-    if suffix in suffixes.SLIDEIO:
-        from cellwords.slide.readers.zeiss_olympus import read_czi, read_vsi
-
-        return read_czi(path) if suffix == ".czi" else read_vsi(path)
+    if suffix == ".czi":
+        return read_czi(path)
+    if suffix == ".vsi":
+        return read_vsi(path)
     if dicom.is_dicom(path):  # before TIFF, since a file may be both
         return _read_with_openslide(path)
     if _is_tiff(path):

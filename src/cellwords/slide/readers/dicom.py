@@ -54,14 +54,9 @@ def series_in(paths: list[Path]) -> list[list[Instance]]:
     return [sorted(files, key=lambda file: (not file.is_level, -file.shape[1])) for files in series.values()]
 
 
-def level_scales(path: Path) -> dict[tuple[int, int], float | None]:
-    """The downsampling that each level of a file's series states, by its shape; None where two share a shape."""
+def level_scales(path: Path) -> dict[tuple[int, int], float]:
+    """The downsampling that each level of a file's series states, by its shape."""
     series = read_instance(path).series
     beside = map(read_instance, filter(is_dicom, path.parent.iterdir()))
-    spacings = {(file.shape, file.spacing) for file in beside if file.series == series and file.is_level}
-    finest = min((spacing for _, spacing in spacings if spacing), default=None)
-    scales: dict[tuple[int, int], float | None] = {}
-    for shape, spacing in spacings:
-        if finest and spacing:
-            scales[shape] = None if shape in scales else spacing / finest
-    return scales
+    spacings = {file.shape: file.spacing for file in beside if file.series == series and file.is_level and file.spacing}
+    return {shape: spacing / min(spacings.values()) for shape, spacing in spacings.items()}

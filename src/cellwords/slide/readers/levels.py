@@ -9,16 +9,18 @@ from cellwords.slide.base import LazyLevel, downsampling
 Shape = tuple[int, ...]
 
 _STEPS = (2, 3, 4, 8, 16)  # between one level and the next
+_SMALLEST_STEP = 1.1
 _ROUNDING = 2  # pixels
 _SMALLEST_TILE = 16  # the side of every tile is a multiple of this
 _WIDEST_PADDING = 1024
 
 
 class StoredLevel(NamedTuple):
-    """A level as its file has it, with the downsampling that the file states for it, if any."""
+    """A level as its file has it, with the downsampling and the side of a tile that the file states, if any."""
 
     pixels: LazyLevel
     stated: float | None = None
+    tile: int | None = None
 
 
 def unpadded(levels: Sequence[StoredLevel]) -> list[LazyLevel]:
@@ -27,35 +29,38 @@ def unpadded(levels: Sequence[StoredLevel]) -> list[LazyLevel]:
     A level whose scale cannot be told is left out. That costs time, where a wrong scale would lose tissue.
     """
     full = levels[0].pixels
-    kept, previous = [full], 1.0
-    for pixels, stated in levels[1:]:
-        factor = level_scale(full.shape, pixels.shape, previous, stated)
+    kept, factors = [full], [1.0]
+    for level in levels[1:]:
+        factor = _scale(full.shape, level, factors)
         if factor is not None:
-            rows, columns = (min(pixels.shape[axis], math.ceil(full.shape[axis] / factor)) for axis in (0, 1))
-            kept.append(LazyLevel((rows, columns, 3), pixels.read))
-            previous = factor
+            rows, columns = (min(level.pixels.shape[axis], math.ceil(full.shape[axis] / factor)) for axis in (0, 1))
+            kept.append(LazyLevel((rows, columns, 3), level.pixels.read))
+            factors.append(factor)
     return kept
 
 
-def level_scale(full: Shape, level: Shape, previous: float = 1, stated: float | None = None) -> float | None:
-    """The downsampling of a level that follows one at `previous`; None if it is not a level, or if that is unclear."""
-    # Some writers repeat the first level's pixel size for all of them.
-    if stated is not None and stated > 1.1 * previous:
-        whole = round(stated)
-        factor = whole if math.isclose(stated, whole, rel_tol=0.002) else stated
-        if _fits(full, level, factor, _WIDEST_PADDING):
-            return factor
-    ratio = downsampling(full, level)
-    may_be_padded = all(side % _SMALLEST_TILE == 0 for side in level[:2])
-    if not may_be_padded:
-        return ratio if ratio > 1.1 * previous and _fits(full, level, ratio, _ROUNDING) else None
-    # Padding fills the last tile, and the tile's side divides the level's.
-    for padding in (_ROUNDING, min(math.gcd(*level[:2]), _WIDEST_PADDING)):
-        fitting = [previous * step for step in _STEPS if _fits(full, level, previous * step, padding)]
-        if len(fitting) == 1:
-            return fitting[0]
-    return None
-
-
-def _fits(full: Shape, level: Shape, factor: float, padding: int) -> bool:
+def covers(full: Shape, level: Shape, factor: float, padding: int = _WIDEST_PADDING) -> bool:
+    """Whether a level is the size of the image at that downsampling, with less than `padding` pixels to spare."""
     return all(-_ROUNDING < level[axis] - full[axis] / factor < padding for axis in (0, 1))
+
+
+def _scale(full: Shape, level: StoredLevel, earlier: list[float]) -> float | None:
+    """A level's downsampling, given that of the levels before it."""
+    shape, stated = level.pixels.shape, level.stated
+    least = _SMALLEST_STEP * earlier[-1]  # some writers repeat the first level's pixel size for all of them
+    if stated is not None and stated > least:
+        factor = round(stated) if math.isclose(stated, round(stated), rel_tol=0.002) else stated
+        if covers(full, shape, factor):
+            return factor
+    if any(side % _SMALLEST_TILE for side in shape[:2]):  # it cannot be padded
+        ratio = downsampling(full, shape)
+        return ratio if ratio > least and covers(full, shape, ratio, _ROUNDING) else None
+    last_step = earlier[-1] / earlier[-2] if len(earlier) > 1 else None
+    widest_tile = min(math.gcd(*shape[:2]), _WIDEST_PADDING)
+    for padding in (_ROUNDING, level.tile or widest_tile, widest_tile):
+        steps = [step for step in _STEPS if covers(full, shape, earlier[-1] * step, padding)]
+        if last_step in steps:
+            return earlier[-1] * last_step
+        if len(steps) == 1:
+            return earlier[-1] * steps[0]
+    return None

@@ -7,7 +7,6 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.images import NEEDED, full_scale, to_bytes
 from cellwords.slide.readers.scenes import Scene
@@ -18,18 +17,6 @@ _CONVERTED_MODES = ("P", "PA", "CMYK", "YCbCr", "RGBX")
 
 
 def read_plain(path: Path) -> list[Scene]:
-    return [Scene(lambda: [_decode(path)])]
-
-
-def check_block_size(pixels: int) -> None:
-    if pixels > MOST_PLAIN_PIXELS:
-        raise CellwordsError(
-            f"The file claims {pixels:,} pixels in one block; the limit is {MOST_PLAIN_PIXELS:,}. "
-            "Save it as a tiled TIFF."
-        )
-
-
-def _decode(path: Path) -> Array:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         with Image.open(path) as image:
@@ -39,7 +26,16 @@ def _decode(path: Path) -> Array:
                 values = imagecodecs.png_decode(path.read_bytes())
             else:
                 values = np.asarray(image.convert("RGBA") if image.mode in _CONVERTED_MODES else image)
-    return np.ascontiguousarray(to_bytes(values, full_scale(values.dtype, [values])))
+    pixels = np.ascontiguousarray(to_bytes(values, full_scale(values.dtype, [values])))
+    return [Scene(lambda: [pixels], colour_profile=image.info.get("icc_profile"))]
+
+
+def check_block_size(pixels: int) -> None:
+    if pixels > MOST_PLAIN_PIXELS:
+        raise CellwordsError(
+            f"The file claims {pixels:,} pixels in one block; the limit is {MOST_PLAIN_PIXELS:,}. "
+            "Save it as a tiled TIFF."
+        )
 
 
 def _check_is_one_colour_picture(image: Image.Image) -> None:

@@ -1,8 +1,9 @@
 """The formats of slides that we know by name and cannot read, each with the way to convert it."""
 
-CONVERT_WITH_QUPATH = "You can also open it in QuPath and save it with File › Export images › OME TIFF."
+from cellwords.errors import CellwordsError
 
-_BIO_FORMATS = "Open it in QuPath and save it with File › Export images › OME TIFF."
+CONVERT_WITH_QUPATH = "To convert it, open it in QuPath and choose File › Export images › OME TIFF."
+
 _OWN_SOFTWARE = "Export it as SVS, DICOM or tiled TIFF from the scanner's own software."
 
 UNREADABLE = {
@@ -21,14 +22,21 @@ UNREADABLE = {
     ".dzi": ("Deep Zoom", _OWN_SOFTWARE),
     ".afi": ("Aperio fluorescence", "Only bright-field slides can be analysed."),
     ".ndpis": ("Hamamatsu fluorescence", "Only bright-field slides can be analysed."),
-    ".nd2": ("Nikon ND2", _BIO_FORMATS),
-    ".lif": ("Leica LIF", _BIO_FORMATS),
-    ".zvi": ("Zeiss ZVI", _BIO_FORMATS),
-    ".lsm": ("Zeiss LSM", _BIO_FORMATS),
-    ".oir": ("Olympus OIR", _BIO_FORMATS),
-    ".oib": ("Olympus OIB", _BIO_FORMATS),
-    ".ims": ("Imaris", _BIO_FORMATS),
-    ".im3": ("Akoya IM3", _BIO_FORMATS),
+    ".nd2": ("Nikon ND2", CONVERT_WITH_QUPATH),
+    ".lif": ("Leica LIF", CONVERT_WITH_QUPATH),
+    ".zvi": ("Zeiss ZVI", CONVERT_WITH_QUPATH),
+    ".lsm": ("Zeiss LSM", CONVERT_WITH_QUPATH),
+    ".oir": ("Olympus OIR", CONVERT_WITH_QUPATH),
+    ".oib": ("Olympus OIB", CONVERT_WITH_QUPATH),
+    ".ims": ("Imaris", CONVERT_WITH_QUPATH),
+    ".im3": ("Akoya IM3", CONVERT_WITH_QUPATH),
     ".heic": ("HEIC", "Save it as PNG or TIFF."),
     ".ets": ("Olympus ETS", "Open the .vsi file beside its folder."),
 }
+
+
+def needs_extra(format_name: str, extra: str) -> CellwordsError:
+    return CellwordsError(
+        f"{format_name} needs a library that is not installed: install napari-cellwords again with the `{extra}` "
+        f"extra. {CONVERT_WITH_QUPATH}"
+    )

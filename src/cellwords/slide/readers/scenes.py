@@ -34,6 +34,7 @@ class Scene:
     is_tiled: bool = False
     origin: tuple[int, int] = (0, 0)
     stage: Stage | None = None
+    colour_profile: bytes | None = None
 
 
 def stated_pixel(height: float | str | None, width: float | str | None, unit: str | None = "µm") -> PixelSize | None:

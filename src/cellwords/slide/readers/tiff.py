@@ -9,7 +9,7 @@ from pathlib import Path
 from tifffile import TiffFile, TiffPageSeries
 
 from cellwords.slide.base import Level, downsampling
-from cellwords.slide.readers.levels import StoredLevel, level_scale, unpadded
+from cellwords.slide.readers.levels import StoredLevel, covers, unpadded
 from cellwords.slide.readers.scenes import Scene, is_associated
 from cellwords.slide.readers.tiff_metadata import Described, describe, tag_pixel
 from cellwords.slide.readers.tiff_tiles import tiff_levels
@@ -33,7 +33,8 @@ class _Image:
             lazy = tiff_levels(self.levels, self.described.channels, self.described.bits)
         if len(lazy) == 1 and math.prod(lazy[0].shape[:2]) < _LARGEST_FIELD:
             return [lazy[0][:]]
-        return unpadded(list(map(StoredLevel, lazy, self.scales)))
+        tile_sides = [level.keyframe.tilewidth for level in self.levels]
+        return unpadded(list(map(StoredLevel, lazy, self.scales, tile_sides)))
 
 
 def read_tiff(path: Path) -> list[Scene]:
@@ -50,6 +51,7 @@ def read_tiff(path: Path) -> list[Scene]:
             image.described.name,
             is_pyramid=len(image.levels) > 1,
             is_tiled=image.levels[0].keyframe.is_tiled,
+            colour_profile=image.described.colour_profile,
         )
         for image in images
     ]
@@ -66,6 +68,8 @@ def _add(images: list[_Image], series: TiffPageSeries, described: Described) -> 
         image = _Image(described, [], [])
         images.append(image)
     for level in series.levels:
+        if image.levels and level.axes != image.levels[0].axes:  # padded levels of one size, which tifffile stacks
+            continue
         image.levels.append(level)
         own = described.pixel if level is series else tag_pixel(level.keyframe)
         full = image.described.pixel
@@ -79,8 +83,7 @@ def _is_reduction(image: _Image, series: TiffPageSeries, described: Described) -
     own_pixel, full_pixel = described.pixel, image.described.pixel
     if own_pixel and full_pixel:
         stated = own_pixel[1] / full_pixel[1]
-        scale = level_scale(full, shape, 1, stated)
-        return scale is not None and math.isclose(scale, stated, rel_tol=0.02)
+        return stated > 1.5 and covers(full, shape, stated, padding=max(series.keyframe.tilewidth, 2))
     # With nothing stated, only a size that a whole factor explains exactly tells a level from a smaller scene.
     factor = downsampling(full, shape)
     is_exact = factor == round(factor) and all(abs(full[axis] / factor - shape[axis]) < 1 for axis in (0, 1))

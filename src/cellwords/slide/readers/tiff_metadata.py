@@ -20,17 +20,20 @@ class Described(NamedTuple):
     pixel: PixelSize | None = None
     channels: tuple[Channel, ...] = ()
     bits: int | None = None
+    colour_profile: bytes | None = None
 
 
 def describe(file: TiffFile) -> list[Described]:
     """One description for each of the file's series."""
     images = ElementTree.fromstring(file.ome_metadata).findall("{*}Image") if file.is_ome else []
-    return [
-        _from_ome(_ome_image(images, file.series, number), series.keyframe)
-        if series.kind == "ome"
-        else _from_page(file, series)
-        for number, series in enumerate(file.series)
-    ]
+    descriptions = []
+    for number, series in enumerate(file.series):
+        if series.kind == "ome":
+            described = _from_ome(_ome_image(images, file.series, number), series.keyframe)
+        else:
+            described = _from_page(file, series)
+        descriptions.append(described._replace(colour_profile=series.keyframe.tags.valueof("InterColorProfile")))
+    return descriptions
 
 
 def tag_pixel(page: TiffPage, unit: str | None = None) -> PixelSize | None:
