@@ -87,7 +87,7 @@ def test_a_picture_in_another_rgb_space_is_converted_and_a_scanners_own_values_a
         return cw.open_slide(tmp_path / name)
 
     srgb, adobe = imagecodecs.cms_profile("srgb"), imagecodecs.cms_profile("adobergb")
-    encoded = imagecodecs.cms_transform(RGB, srgb, adobe)
+    encoded = imagecodecs.cms_transform(RGB, srgb, adobe, colorspace="rgb", outcolorspace="rgb")
     slide = read_back(encoded, adobe)
     assert difference(slide.levels[0], RGB) < 0.5 < difference(slide.unconverted, RGB)
     for left_alone in (srgb, adobe.replace(b"mntr", b"scnr"), b"damaged"):
