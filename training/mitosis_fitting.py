@@ -1,109 +1,149 @@
-"""How a network learns to tell mitoses from other candidates."""
+"""How the screen and the judge learn from a pool of examples."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn import functional
 
 from cellwords.arrays import Array
-from cellwords.mitosis.blobs import CROP, crops
-from cellwords.stain.density import EOSIN, HAEMATOXYLIN, unit
-from training.common import optimise, random_warp, refocus, warp
+from cellwords.mitosis import screening
+from cellwords.mitosis.network_features import JUDGE_SIDE, JUDGE_SPACING
+from training.common import optimise
+from training.mitosis_mining import STORED_SIDE, Pool
+from training.mitosis_sources import NO_PHASE, PATCHES, Origin
+from training.mitosis_views import Viewer
 
-POSITIVE_SHARE = 0.3
-TRANSPLANTED = 0.3
+# The share of a batch for each origin's mitoses, and for its other cells.
+SHARES = {
+    Origin.LABELLED: (0.08, 0.20),
+    Origin.BREAST_PATCH: (0.21, 0.08),
+    Origin.OTHER_PATCH: (0.09, 0.04),
+    Origin.TUMOUR_FIELD: (0, 0.08),
+    Origin.TUMOUR_SLIDE: (0, 0.06),
+    Origin.BENIGN_SLIDE: (0, 0.145),
+    Origin.GENERATED: (0.005, 0.01),
+}
+# Of the unmarked cells, this many of the likeliest in each mm² are taken to be mitoses, and teach nothing.
+HIDDEN_PER_MM2 = {
+    Origin.LABELLED: 2.0,
+    Origin.OTHER_PATCH: 60.0,
+    Origin.TUMOUR_FIELD: 8.0,
+    Origin.TUMOUR_SLIDE: 0.3,
+    Origin.BENIGN_SLIDE: 0.04,
+}
+# Patches are mostly mitoses. The loss is told so, and the network gains nothing by knowing one from its look.
+PATCH_LOGIT = 0.7
+TARGETS = 0.003, 0.98  # for other cells and for mitoses, since some labels are wrong
+SCREEN_BATCH, JUDGE_BATCH = 128, 48
+SCREEN_SHIFT_UM, JUDGE_SHIFT_UM = 2.4, 1.0
+ATYPIA_WEIGHT, PHASE_WEIGHT, SHIFT_WEIGHT = 0.5, 0.1, 0.04
+ATYPICAL_WEIGHT = 4.0  # of an atypical mitosis against a normal one, which is commoner
+_REFRESH_STEPS = 50
+_SMALL_IMAGES = Origin.OTHER_PATCH, Origin.TUMOUR_FIELD  # each is too small for a quota of its own
 
 
-@dataclass
-class Crops:
-    """Colour-standardised fields, and a row for each candidate or mitosis in them."""
+class Sampler:
+    """Draws batches in the origins' shares. Within an origin, other cells come the oftener the harder they are."""
 
-    images: list[Array]
-    field: Array
-    centre: Array
-    positive: Array
-    slide: Array
+    def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
+        table, self.rng = pool.table, rng
+        self.positive, self.logits = table["positive"].to_numpy(), table["logit"].to_numpy().copy()
+        self.offsets = PATCH_LOGIT * table["origin"].isin(PATCHES).to_numpy()
+        usable = ~table["left_out"].to_numpy() & ~_hidden_mitoses(pool)
+        self.rows = np.flatnonzero(usable)
+        # A case with many examples counts for more than one with few, but not in proportion.
+        self.case_weight = table.groupby(["case", "positive"])["case"].transform("size").to_numpy() ** -0.35
+        self.groups = [
+            (share, rows)
+            for origin, shares in SHARES.items()
+            for positive, share in zip((True, False), shares, strict=True)
+            if len(rows := np.flatnonzero(usable & (table["origin"] == origin) & (self.positive == positive)))
+        ]
+        self.waiting: list[Array] = []
 
-    def cut(self, rows: Array) -> Tensor:
-        return torch.from_numpy(np.concatenate([crops(self.images[self.field[i]], self.centre[i, None]) for i in rows]))
+    def draw(self, count: int) -> Array:
+        if not self.waiting:
+            chance = np.zeros(len(self.logits))
+            hardness = np.where(self.positive, 1, np.minimum(expit(self.logits), 0.4) + 0.015) * self.case_weight
+            for share, rows in self.groups:
+                chance[rows] = share * hardness[rows] / hardness[rows].sum()
+            self.waiting = list(self.rng.choice(len(chance), (_REFRESH_STEPS, count), p=chance / chance.sum()))
+        return self.waiting.pop()
+
+    def loss(self, rows: Array, logits: Tensor) -> Tensor:
+        """The loss of a batch, which also tells the sampler how hard its cells now are."""
+        self.logits[rows] = (self.logits[rows] + logits.detach().numpy()) / 2
+        targets = _tensor(np.take(TARGETS, self.positive[rows].astype(int)))
+        return functional.binary_cross_entropy_with_logits(logits + _tensor(self.offsets[rows]), targets)
 
 
-def logits(network: nn.Module, examples: Crops, rows: Array) -> Array:
-    with torch.no_grad():
-        network.eval()
-        batches = np.array_split(rows, len(rows) // 128 + 1)
-        return np.concatenate([network(examples.cut(batch))[0].numpy() for batch in batches])
+def _hidden_mitoses(pool: Pool) -> Array:
+    hidden, others = np.zeros(len(pool.table), bool), pool.table[~pool.table["positive"]]
+    groups = np.where(others["origin"].isin(_SMALL_IMAGES), others["origin"].astype(str), others["case"])
+    for _, rows in others.groupby(groups):
+        count = round(rows["mm2"].sum() * HIDDEN_PER_MM2.get(rows["origin"].iloc[0], 0))
+        hidden[rows["logit"][~rows["cut"]].nlargest(count).index] = True
+    return hidden
 
 
-@dataclass(frozen=True)
-class Recipe:
-    steps: int
-    batch: int
-    rate: float
-    minings: int = 0  # how often the negatives are scored again
-
-
-def train_network(
-    network: nn.Module, examples: Crops, rows: Array, hardness: Array, recipe: Recipe, seed: int, checkpoint: Path
-) -> nn.Module:
-    """Train on `rows`. Negatives are drawn more often the higher their `hardness`, a logit."""
+def train_screen(network: nn.Module, pool: Pool, steps: int, rate: float, seed: int, checkpoint: Path) -> nn.Module:
     rng = np.random.default_rng(seed)
-    positives, negatives = rows[examples.positive[rows]], rows[~examples.positive[rows]]
-    hardness = hardness[negatives].copy()
-    _, slide, counts = np.unique(examples.slide[positives], return_inverse=True, return_counts=True)
-    balance = counts[slide] ** -0.5
-    wanted = round(POSITIVE_SHARE * recipe.batch)
-    every = recipe.steps // (recipe.minings + 1) + 1
+    sampler = Sampler(pool, rng)
+    viewer = Viewer(pool, sampler.rows, screening.VIEW, screening.SPACING, rng)
 
     def loss_of(step: int) -> Tensor:
-        if step and step % every == 0:
-            hardness[:] = logits(network, examples, negatives)
-            network.train()
-        chance = np.minimum(np.exp(0.8 * hardness), 0.5)
-        chance = 0.75 * chance / chance.sum() + 0.25 / len(chance)
-        drawn = np.r_[
-            rng.choice(positives, wanted, p=balance / balance.sum()),
-            rng.choice(negatives, recipe.batch - wanted, p=chance / chance.sum()),
-        ]
-        batch = torch.from_numpy(np.stack([_view(examples, row, rng) for row in drawn])).float()
-        truth = torch.from_numpy(np.where(examples.positive[drawn], 0.97, 0.005)).float()
-        batch = _transplant(batch, rng)
-        return functional.binary_cross_entropy_with_logits(network(_restain(batch, rng))[0], truth)
-
-    return optimise(network, loss_of, recipe.steps, recipe.rate, checkpoint)
-
-
-def _view(examples: Crops, row: int, rng: np.random.Generator) -> Array:
-    matrix = random_warp(examples.centre[row] + rng.normal(0, 2.5, 2), CROP, 0.2, rng)
-    return refocus(warp(examples.images[examples.field[row]], matrix, CROP), rng)
-
-
-def _transplant(batch: Tensor, rng: np.random.Generator) -> Tensor:
-    """Give some cells another crop's surroundings, so that the slide cannot stand in for the label."""
-    count = len(batch)
-    axis = torch.arange(CROP) - (CROP - 1) / 2
-    reach = torch.from_numpy(np.where(rng.random(count) < TRANSPLANTED, rng.uniform(18, 26, count), 99)).float()
-    outside = torch.sigmoid((torch.hypot(axis[:, None], axis) - reach[:, None, None]) / 2)
-    return batch.lerp(batch[torch.from_numpy(rng.permutation(count))], outside[..., None])
-
-
-def _restain(batch: Tensor, rng: np.random.Generator) -> Tensor:
-    """Vary the stains' hues and amounts, the contrast and the noise."""
-    count = len(batch)
-    basis = np.stack([HAEMATOXYLIN, EOSIN, unit(np.cross(HAEMATOXYLIN, EOSIN))])
-    amounts = np.exp(rng.uniform(-0.3, 0.3, (count, 3, 1)) + rng.uniform(-0.2, 0.2, (count, 1, 1)))
-    matrix = np.linalg.inv(basis) @ (amounts * unit(basis + rng.normal(0, 0.06, (count, 3, 3))))
-    contrast, offset, noise = (
-        torch.from_numpy(values).float()
-        for values in (
-            np.exp(rng.uniform(-0.2, 0.2, (count, 1, 1))),
-            rng.normal(0, 0.04, (count, 1, 3)),
-            rng.uniform(0, 5, (count, 1, 1)),
+        rows = sampler.draw(SCREEN_BATCH)
+        shifts = rng.uniform(-SCREEN_SHIFT_UM, SCREEN_SHIFT_UM, (len(rows), 2))
+        outputs = network(_views(viewer, rows, shifts))[:, :, 0, 0]
+        misses = functional.smooth_l1_loss(outputs[:, 1:], _tensor(shifts / screening.SPACING), reduction="none")
+        return (
+            sampler.loss(rows, outputs[:, 0]) + SHIFT_WEIGHT * (misses.sum(1) * _tensor(sampler.positive[rows])).mean()
         )
-    )
-    density = (-torch.log(batch.clamp(1, 254.9).view(count, -1, 3) / 255)).log().mul(contrast).exp()
-    light = 255 * torch.exp(-(density @ torch.from_numpy(matrix).float() + offset))
-    return (light + noise * torch.randn(count, CROP * CROP, 1)).clamp(0, 255).view_as(batch)
+
+    return optimise(network, loss_of, steps, rate, checkpoint)
+
+
+def train_judge(network: nn.Module, pool: Pool, steps: int, rate: float, seed: int, checkpoint: Path) -> nn.Module:
+    rng = np.random.default_rng(seed)
+    sampler = Sampler(pool, rng)
+    viewer = Viewer(pool, sampler.rows, JUDGE_SIDE, JUDGE_SPACING, rng)
+    atypical, phase = pool.table["atypical"].to_numpy(), pool.table["phase"].to_numpy()
+
+    def loss_of(step: int) -> Tensor:
+        rows = sampler.draw(JUDGE_BATCH)
+        logits = network(_views(viewer, rows, rng.normal(0, JUDGE_SHIFT_UM, (len(rows), 2))))[0]
+        votes = np.nan_to_num(atypical[rows])
+        weights = np.where(votes > 0.5, ATYPICAL_WEIGHT, 1) * ~np.isnan(atypical[rows])
+        atypia = functional.binary_cross_entropy_with_logits(logits[:, 1], _tensor(votes), _tensor(weights))
+        phases = functional.cross_entropy(
+            logits[:, 2:], torch.from_numpy(phase[rows]), ignore_index=NO_PHASE, reduction="none"
+        )
+        return sampler.loss(rows, logits[:, 0]) + ATYPIA_WEIGHT * atypia + PHASE_WEIGHT * phases.mean()
+
+    return optimise(network, loss_of, steps, rate, checkpoint)
+
+
+def judged(network: nn.Module, crops: Array) -> tuple[Array, Array]:
+    """The judge's logits and features for the middles of stored crops."""
+    with torch.no_grad():
+        batches = np.array_split(middles(crops), len(crops) // 64 + 1)
+        outputs = [network.eval()(torch.from_numpy(batch.copy())) for batch in batches]
+    logits, features = (torch.cat(part).numpy() for part in zip(*outputs, strict=True))
+    return logits, features
+
+
+def middles(crops: Array) -> Array:
+    """What the judge sees of stored crops."""
+    middle = slice((STORED_SIDE - JUDGE_SIDE) // 2, (STORED_SIDE + JUDGE_SIDE) // 2)
+    return crops[:, middle, middle]
+
+
+def _views(viewer: Viewer, rows: Array, shifts: Array) -> Tensor:
+    return torch.from_numpy(np.stack([viewer.view(row, shift) for row, shift in zip(rows, shifts, strict=True)]))
+
+
+def _tensor(values: Array) -> Tensor:
+    return torch.from_numpy(np.asarray(values, np.float32))

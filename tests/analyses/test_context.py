@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import cellwords as cw
-from cellwords.mitosis import context, describer
-from cellwords.mitosis.network_features import NetworkFeatures
+from cellwords.mitosis.context import REACH_UM, Context
+from cellwords.mitosis.model import MitosisModel
 from cellwords.samples import synthetic_he
 from cellwords.slide.tissue import TISSUE, Tissue
+
+context = Context(look_alike_from=-3, usual=200, fewest=90, weight=1)
 
 
 def solid(side):
@@ -34,9 +38,9 @@ def test_nothing_past_the_reach_has_any_bearing():
     rng = np.random.default_rng(0)
     look_alikes = rng.uniform(0, 1600, (3000, 2))
     for point in rng.uniform(0, 1600, (20, 1, 2)):
-        near = look_alikes[np.hypot(*(look_alikes - point).T) < context.REACH_UM]
+        near = look_alikes[np.hypot(*(look_alikes - point).T) < REACH_UM]
         assert context.evidence(point, near, solid(1600)) == context.evidence(point, look_alikes, solid(1600))
-        assert cw.Regions.near(point, context.REACH_UM).contains(near).all()
+        assert cw.Regions.near(point, REACH_UM).contains(near).all()
 
 
 def test_a_cell_that_the_edge_cuts_in_half_is_doubted():
@@ -46,13 +50,14 @@ def test_a_cell_that_the_edge_cuts_in_half_is_doubted():
 
 def test_regions_and_given_candidates_see_the_look_alikes_outside_them(monkeypatch):
     image, seen = np.hstack([synthetic_he((256, 1024), seed=seed).image for seed in range(3)]), []
-    in_context = NetworkFeatures.in_context
-    monkeypatch.setattr(describer, "LOOK_ALIKE_FROM", -99)
-    monkeypatch.setattr(NetworkFeatures, "in_context", lambda *given: seen.append(given[2]) or in_context(*given))
+    shipped = MitosisModel.of(None)
+    extractor = replace(shipped.extractor, context=Context(-99, usual=20, fewest=20, weight=1))
+    model, in_context = replace(shipped, extractor=extractor), type(extractor).in_context
+    monkeypatch.setattr(type(extractor), "in_context", lambda *given: seen.append(given[2]) or in_context(*given))
 
     def evidence(**where):
         seen.clear()
-        points = cw.detect_mitoses(image, 0.25, **where).found.points
+        points = cw.detect_mitoses(image, 0.25, model, **where).found.points
         return dict(zip(map(tuple, points), np.concatenate(seen), strict=True))
 
     everywhere = evidence()

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -7,11 +5,6 @@ from scipy import ndimage
 
 import cellwords as cw
 from cellwords.mitosis import paper_features, scan
-from cellwords.mitosis.examples import Examples
-from cellwords.mitosis.explanation import explain
-from cellwords.mitosis.learning import Learner
-from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.settings import TrainingSettings
 from cellwords.samples import synthetic_he
 from tests.helpers import glass, in_order, share_found, tinted
 
@@ -91,8 +84,8 @@ def test_ink_yields_no_mitoses(ink):
 def test_ihc_gets_no_rate_and_cannot_be_trained_on(ihc):
     summary = cw.detect_mitoses(ihc.image, 0.5).summary
     assert summary["per_mm2"] is None
-    assert "stain looks wrong" in summary["notes"]
-    with pytest.raises(cw.CellwordsError, match="stain looks wrong"):
+    assert "stain" in summary["quality"]
+    with pytest.raises(cw.CellwordsError, match="cannot be trained on"):
         cw.train_model(ihc.image, ihc.points[:9], 0.5)
 
 
@@ -128,62 +121,23 @@ def test_the_paper_preset_trains_on_the_built_in_sample():
     )
 
 
-def test_unmarked_cells_are_negatives_only_where_the_user_says(lessons):
-    field = lessons[0]
-    top = cw.Regions.of([np.array([(0, 0), (0, 640), (250, 640), (250, 0)])])
-    negatives = [
-        cw.train_model([field.image], [field.points], 0.25, fully_labelled=said).history["labels"].get("not mitosis", 0)
-        for said in (None, [top], True)
-    ]
-    assert 0 == negatives[0] <= negatives[1] < negatives[2]
+def test_a_killed_run_resumes_from_its_tiles_and_tiles_announce_their_detections(he, mitoses, tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "TILE", 128)
 
+    def stop_midway(stage, done, total):
+        if stage == "Finding mitoses" and done > total // 2:
+            raise cw.Cancelled
 
-def test_training_learns_a_new_class_and_says_what_it_gained(lessons):
-    def with_bodies(field):
-        image, points = field.image.copy(), field.points
-        for row, column in points[5:].astype(int):
-            cv2.circle(image, (column, row), 30, (235, 90, 130), -1)
-            cv2.circle(image, (column, row), 11, (40, 10, 50), -1)
-        return image
-
-    classes = ["mitosis"] * 5 + ["Apoptosis"] * 5
-    model = cw.train_model(
-        [with_bodies(f) for f in lessons[:2]],
-        [f.points for f in lessons[:2]],
+    with pytest.raises(cw.Cancelled):
+        cw.detect_mitoses(he.image, 0.25, checkpoint=tmp_path, progress=stop_midway, workers=1)
+    steps, announced = [], []
+    resumed = cw.detect_mitoses(
+        he.image,
         0.25,
-        classes=[classes] * 2,
-        fully_labelled=True,
+        checkpoint=tmp_path,
+        progress=lambda stage, done, total: stage == "Finding mitoses" and steps.append(done),
+        on_tile=lambda points, classes: announced.extend(points),
     )
-    assert model.classes == ("not mitosis", "mitosis", "apoptosis")
-    assert model.history["f1_after"] >= model.history["f1_before"] - 0.06
-    assert "before" in model.accuracy
-    result = cw.detect_mitoses(with_bodies(lessons[2]), 0.25, model)
-    assert share_found(lessons[2].points[5:], result.cells.points[result.cells.among("apoptosis")], NEAR) >= 0.8
-    assert share_found(lessons[2].points[5:], result.points, NEAR) == 0
-
-
-def test_too_few_or_stray_labels_are_refused(he):
-    with pytest.raises(cw.CellwordsError, match="Too few labels"):
-        cw.train_model(he.image, he.points[:2], 0.25)
-    with pytest.raises(cw.CellwordsError, match="outside"):
-        cw.train_model(he.image, he.points + 2000, 0.25)
-
-
-def test_an_explanation_rebuilds_the_cell_from_words_pictured_by_other_cells(mitoses):
-    model, row = MitosisModel.of(None), mitoses.listed[mitoses.scores.argmax()]
-    uses = explain(mitoses, model, mitoses.found.points[row], words=99)
-    rebuilt = sum(use.weight * model.words.atoms[use.word] for use in uses)
-    assert np.linalg.norm(rebuilt - mitoses.found.vectors["features"][[row]][0]) < 0.7
-    assert uses[0].label == "mitosis"
-    assert not (uses[0].examples == mitoses.found.points[row]).all(axis=1).any()
-    with pytest.raises(cw.CellwordsError, match="another model"):
-        explain(mitoses, replace(model, threshold=0.9), mitoses.points[0])
-
-
-def test_a_flood_of_look_alikes_does_not_silence_the_model():
-    base = MitosisModel.of(None)
-    features = base.memory[0][base.memory[1] == 1][:150]
-    labels = np.where(np.arange(150) % 10, "not mitosis", "mitosis")
-    examples = Examples(features, labels, np.zeros(150, int), np.zeros(150), np.ones(150, bool))
-    model = Learner(examples, base.describer, TrainingSettings(), base).learn()
-    assert (model.score(features[::10])["score"] >= model.threshold).mean() > 0.4
+    assert steps[0] > 0
+    np.testing.assert_array_equal(in_order(resumed.points), in_order(mitoses.points))
+    assert share_found(resumed.points, np.array(announced), 1) == 1

@@ -13,12 +13,11 @@ from cellwords.evaluation.outcome import Outcome
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.folders import labelled_images
 from cellwords.metrics.detection import rates
-from cellwords.mitosis.classes import is_counted
-from cellwords.mitosis.examples import Examples, MarkedImage, gather
-from cellwords.mitosis.learning import Learner
+from cellwords.mitosis.examples import Examples, MarkedImage, from_marks
 from cellwords.mitosis.paper_features import PaperFeatures
+from cellwords.mitosis.red_threshold import choose_red_threshold
 from cellwords.mitosis.settings import TrainingSettings
-from cellwords.mitosis.training import choose_red_threshold
+from cellwords.mitosis.word_fitting import WordFitter
 from cellwords.progress import Progress, quietly, silent, track
 
 
@@ -67,14 +66,19 @@ def run_experiment(
         )
     places = [(folder, pixel_size)] + ([(other, other_pixel_size)] if other else [])
     images = [
-        [MarkedImage(path, marks, True, size) for path, marks in labelled_images(place, order)]
+        [
+            MarkedImage(path, annotations, True, size)
+            for path, annotations in labelled_images(place, order, pixel_size=size)
+        ]
         for place, size in places
     ]
-    threshold = choose_red_threshold(images[0], progress)
+    threshold = choose_red_threshold(images[0], progress=progress)
 
     @cache
     def examples(number: int, align: bool) -> Examples:
-        return gather(images[number], PaperFeatures(threshold, align), progress)
+        extractor = PaperFeatures(threshold, align)
+        marked = track(images[number], "Describing cells", progress)
+        return Examples.join(from_marks(image, extractor, progress=quietly(progress)) for image in marked)
 
     runs = [(label, seed) for label in EXPERIMENTS[name] for seed in range(repeats)]
     counts = np.array(
@@ -104,10 +108,10 @@ def _counts(
     settings = TrainingSettings(preset="paper", seed=seed, **trial.settings)
     taught, tested = examples(trial.trained_on, settings.align), examples(trial.tested_on, settings.align)
     rows = np.flatnonzero(_split(taught, trial.share, seed) & taught.proposed)
-    model = Learner(taught, PaperFeatures(threshold, settings.align), settings).fit_words(rows, progress)
+    model = WordFitter(taught, PaperFeatures(threshold, settings.align), settings).fit(rows, progress)
     held = np.flatnonzero(~_split(tested, trial.share, seed))
-    truth = np.array([is_counted(label) for label in tested.labels[held]])
-    called = (model.margins(tested.features, held)[0] > 0) & tested.proposed[held]
+    truth = tested.is_mitosis[held]
+    called = (model.opinion(tested.features, held).margins > 0) & tested.proposed[held]
     return int((called & truth).sum()), int(called.sum()), int(truth.sum())
 
 

@@ -1,4 +1,4 @@
-"""Dark blobs of chromatin: the default candidates, and the crops that the networks see."""
+"""Dark blobs of chromatin, in a slide whose nuclei have been brought to a standard colour."""
 
 import cv2
 import numpy as np
@@ -50,9 +50,3 @@ def find_blobs(image: Array, inside: Window, floor: float) -> tuple[Array, Array
 def _blur(image: Array, sigma: float) -> Array:
     side = 2 * int(2.5 * sigma) + 1
     return cv2.GaussianBlur(image, (side, side), sigma)
-
-
-def crops(image: Array, centres: Array, side: int = CROP) -> Array:
-    """Squares around (row, column) centres, shape (n, side, side, 3)."""
-    windows = np.lib.stride_tricks.sliding_window_view(image, (side, side, 3))
-    return windows[centres[:, 0] - side // 2, centres[:, 1] - side // 2, 0]

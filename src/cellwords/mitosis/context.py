@@ -1,4 +1,6 @@
-"""What a candidate's place says about it, apart from its looks."""
+"""What a candidate's surroundings say about it, apart from its looks."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -6,25 +8,36 @@ import numpy as np
 from cellwords.arrays import Array
 from cellwords.slide.tissue import CELL_UM, Tissue
 
-_RADIUS = 18  # tissue cells
+_RADIUS = 18  # squares of the tissue map
 REACH_UM = (_RADIUS + 2) * CELL_UM  # no farther look-alike has any bearing
-_USUAL, _FEWEST = 200.0, 90.0  # look-alikes per mm²
 _PRIOR_MM2 = 0.01  # of usual tissue, which steadies the density on a sliver
 _CUT_UM, _CUT_EVIDENCE = 1.0, -2.0
 
 
-def evidence(points: Array, look_alikes: Array, tissue: Tissue) -> Array:
-    """The log of the factor by which its place changes the odds that each (row, column) point is a mitosis.
+class Context(NamedTuple):
+    """A look-alike is a candidate whose screen logit reaches `look_alike_from`.
 
-    The odds fall in proportion to the density of look-alikes nearby. They also fall for a cell that the
-    image's edge cuts in half, since its mirrored half often resembles a metaphase plate.
+    The odds of mitosis are multiplied by (`usual` / density) ** `weight`, where the density of look-alikes
+    nearby, per mm² of tissue, is taken as at least `fewest`.
     """
-    centres, areas = tissue.patches
-    density = (_nearby(points, look_alikes, 1.0, tissue).round() + _USUAL * _PRIOR_MM2) / (
-        _nearby(points, centres, areas, tissue) + _PRIOR_MM2
-    )
-    to_edge = np.minimum(points, np.subtract(tissue.shape, 1) - points).min(axis=1) * tissue.pixel_size
-    return np.log(_USUAL / np.maximum(density, _FEWEST)) + _CUT_EVIDENCE * (to_edge < _CUT_UM)
+
+    look_alike_from: float
+    usual: float
+    fewest: float
+    weight: float
+
+    def evidence(self, points: Array, look_alikes: Array, tissue: Tissue) -> Array:
+        """The log of the factor by which its surroundings change the odds of each (row, column) point.
+
+        The odds also fall for a cell that the image's edge cuts in half, since it and its mirror image
+        often resemble a metaphase plate.
+        """
+        count = _nearby(points, look_alikes, 1.0, tissue).round()
+        area = _nearby(points, *tissue.patches, tissue)
+        density = (count + self.usual * _PRIOR_MM2) / (area + _PRIOR_MM2)
+        crowding = np.log(self.usual / np.maximum(density, self.fewest))
+        to_edge_um = np.minimum(points, np.subtract(tissue.shape, 1) - points).min(axis=1) * tissue.pixel_size
+        return self.weight * crowding + np.where(to_edge_um < _CUT_UM, _CUT_EVIDENCE, 0)
 
 
 def _nearby(points: Array, places: Array, amounts: Array | float, tissue: Tissue) -> Array:

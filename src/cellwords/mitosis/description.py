@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import cellwords
 from cellwords.analysis.description import Analysis, CellFlag, Learnt
-from cellwords.errors import CellwordsError
 from cellwords.mitosis.classes import ATYPICAL_MITOSIS, CLASSES, MITOSIS
-from cellwords.mitosis.settings import MitosisSettings, TrainingSettings
+from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress
 
 if TYPE_CHECKING:
@@ -53,14 +52,9 @@ class MitosisAnalysis(Analysis):
         return cellwords.detect_mitoses(image, pixel_size, **options)
 
     def learn(self, result: MitosisResult, model: MitosisModel, slide: Slide | None, progress: Progress) -> Learnt:
-        from cellwords.mitosis.examples import from_decisions
-        from cellwords.mitosis.learning import Learner
+        from cellwords.mitosis.corrections import learn_from_review
 
-        if slide is None and result.labelled.is_added.any():
-            raise CellwordsError("Learning from added cells needs the slide. Open the review with it.")
-        examples = from_decisions(result, slide, model.describer, progress)  # type: ignore[arg-type]
-        learnt = Learner(examples, model.describer, TrainingSettings(), model).learn(progress)
-        return Learnt(learnt, learnt.accuracy)
+        return learn_from_review(result, model, slide, progress)
 
     def guide(self, result: MitosisResult) -> Guidance:
         from cellwords.mitosis.guidance import guide
@@ -69,7 +63,7 @@ class MitosisAnalysis(Analysis):
 
     def methods(self, result: MitosisResult) -> str:
         return (
-            "Candidate cells were described by a convolutional network and classified with Cell Words, a "
+            "Candidate cells were found and scored by convolutional networks. Any retraining used Cell Words, a "
             "discriminative dictionary (Sirinukunwattana, Khan and Rajpoot, 2015). A candidate was called a mitosis "
             f"from a probability of {result.threshold:.2f}. Mitoses were counted in a hotspot of "
             f"{result.settings.hotspot_mm2:g} mm² of tissue, and scored after Elston and Ellis (1991)."

@@ -1,10 +1,13 @@
 """Finding mitoses in a field or a slide."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cellwords.analysis.found import Found
+from cellwords.analysis.found import TileCallback, TileFinds
 from cellwords.analysis.source import Source
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
@@ -13,12 +16,13 @@ from cellwords.mitosis.result import MitosisResult, score_columns
 from cellwords.mitosis.scan import Scan
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress, silent
+from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.slide.regions import Regions
 from cellwords.slide.workers import Workers
 
 
 def extract_candidates(
-    image: Any,
+    image: ImageLike,
     pixel_size: float | None = None,
     model: MitosisModel | PathLike | None = None,
     *,
@@ -26,66 +30,115 @@ def extract_candidates(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Array:
-    """The (row, column) of every cell that a model would look at, shape (n, 2). See `detect_mitoses`."""
-    return Scan.of(image, pixel_size, MitosisModel.of(model).describer, regions, Workers(workers), progress).candidates(
-        progress
-    )
+    """List every cell that a model would look at.
+
+    Parameters
+    ----------
+    image, pixel_size, model, regions, workers, progress
+        As for `detect_mitoses`.
+
+    Returns
+    -------
+    ndarray of shape (n, 2)
+        The (row, column) of each candidate, in full-resolution pixels.
+    """
+    extractor = MitosisModel.of(model).extractor
+    return Scan.of(as_slide(image, pixel_size), extractor, regions, Workers(workers), progress).candidates(progress)
 
 
 def detect_mitoses(
-    image: Any,
+    image: ImageLike,
     pixel_size: float | None = None,
     model: MitosisModel | PathLike | None = None,
     *,
     regions: Regions | None = None,
-    candidates: Array | None = None,
+    candidates: ArrayLike | None = None,
+    quality_map: Array | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-    **settings: Any,
+    on_tile: TileCallback | None = None,
+    checkpoint: Path | None = None,
+    **settings: object,
 ) -> MitosisResult:
     """Find the mitoses in H&E.
 
     Parameters
     ----------
-    image
-        An RGB array, a `Slide` or a path.
-    pixel_size
+    image : ndarray, Slide or path
+        An RGB field or a whole slide.
+    pixel_size : float, optional
         In µm. Required unless the image is a slide that states one.
-    model
-        A model or its file. None is the shipped one.
-    regions
-        Areas to include and exclude.
-    candidates
+    model : MitosisModel or path, optional
+        The default is the shipped one.
+    regions : Regions, optional
+        Where to count. The default is all of the tissue.
+    candidates : array_like of shape (n, 2), optional
         (row, column) points to classify, in place of those that the model would propose.
-    workers, scheduler
-        The number of threads (default: one a core), or the address of a dask scheduler.
-    progress
+    quality_map : ndarray, optional
+        An edited copy of an earlier result's ``tissue.flaws``, in place of the map that would be made.
+    workers : int, optional
+        The number of threads. The default is one for each core.
+    scheduler : str, optional
+        The address of a dask scheduler, whose workers then take the tiles.
+    progress : callable, optional
         Called with (stage, done, total). It cancels the work by raising `Cancelled`.
+    on_tile : callable, optional
+        Called with the points and classes of each finished tile's detections. They are provisional,
+        since the tissue around a cell bears on its score.
+    checkpoint : Path, optional
+        A folder that keeps finished tiles, so that a run on the same slide and model goes on from them.
     **settings
         Fields of `MitosisSettings`, such as `threshold`.
+
+    Returns
+    -------
+    MitosisResult
+        The mitoses, each with its probability and that of being atypical, and the counts.
 
     Examples
     --------
     >>> from cellwords.samples import synthetic_he
     >>> field = synthetic_he((512, 512), mitoses=2)
-    >>> list(detect_mitoses(field.image, pixel_size=0.25).table.columns)
+    >>> list(detect_mitoses(field.image, pixel_size=0.25).table.columns)[:3]
     ['x', 'y', 'score']
     """
     checked, model = MitosisSettings(**settings), MitosisModel.of(model)
-    scan = Scan.of(image, pixel_size, model.describer, regions, Workers(workers, scheduler), progress)
+    slide, regions = as_slide(image, pixel_size), regions or Regions()
+    searched = regions.searched() if regions.others else regions
+    scan = Scan.of(
+        slide, model.extractor, searched, Workers(workers, scheduler), progress, keep=checked.keep, flaws=quality_map
+    )
     if candidates is None:
-        found = scan.everywhere(progress)
+        announce = on_tile and partial(_announce, on_tile, model, checked, slide.known_pixel_size, regions)
+        found = scan.everywhere(progress, announce, checkpoint)
     else:
         points = np.asarray(candidates, float).reshape(-1, 2)
-        found = scan.at(points[scan.survey.tissue.regions.contains(points)], progress)[0]
-    source = Source.of(scan.survey.slide)
-    columns = found.columns | score_columns(model, found.points, found.vectors["features"], source.pixel_size)
-    return MitosisResult(
-        source=source,
+        found, _ = scan.at(points[searched.contains(points)], progress)
+    scores = score_columns(model, found.points, found.vectors["features"], slide.known_pixel_size)
+    result = MitosisResult(
+        source=Source.of(slide),
         model=model.identity,
         settings=checked,
         tissue=scan.survey.tissue,
-        found=Found(found.points, columns, found.vectors, found.fit | {"threshold": np.array([model.threshold])}),
+        found=replace(
+            found, columns=found.columns | scores, fit=found.fit | {"threshold": np.array([model.threshold])}
+        ),
         model_classes=model.classes,
+        own_classes=model.own_classes,
     )
+    return result.with_regions(regions) if regions.others else result
+
+
+def _announce(
+    on_tile: TileCallback,
+    model: MitosisModel,
+    settings: MitosisSettings,
+    pixel_size: float,
+    regions: Regions,
+    tile: TileFinds,
+) -> None:
+    columns = score_columns(model, tile.points, tile.vectors["features"], pixel_size)
+    is_mitosis = columns["distinct"] & (columns["score"] >= (settings.threshold or model.threshold))
+    is_mitosis &= regions.contains(tile.points)
+    on_tile(tile.points[is_mitosis], np.array(model.classes)[columns["class_above"][is_mitosis]])

@@ -1,161 +1,193 @@
-"""From marked images to labelled feature vectors."""
+"""From labelled images and reviews to labelled feature vectors."""
 
-import hashlib
-from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
+from cellwords.analysis.classes import CellClass
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import Annotations
 from cellwords.formats.reading import check_inside
 from cellwords.formats.spool import Spool
 from cellwords.metrics.detection import pair_points
-from cellwords.mitosis.classes import NOT_MITOSIS, canonical
-from cellwords.mitosis.describer import Describer
-from cellwords.mitosis.network_features import NetworkFeatures
+from cellwords.mitosis.classes import CLASSES, NOT_MITOSIS
+from cellwords.mitosis.extractor import FeatureExtractor
+from cellwords.mitosis.model import Features
 from cellwords.mitosis.result import ONE_MITOSIS_UM, MitosisResult
 from cellwords.mitosis.scan import Scan
-from cellwords.progress import Progress, quietly, silent, track
+from cellwords.progress import Progress, silent
 from cellwords.slide.base import Slide
-from cellwords.slide.opening import as_slide
+from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.slide.regions import Regions
 
-LARGEST_CELL_UM2 = 2500.0  # a larger area in an annotation file is a region, not a cell
-_REMEMBERED = 256
-_scans: OrderedDict[object, Any] = OrderedDict()
+_PASSED_OVER_UM = 200.0
+_SCREENED_OUT_SHARE = 0.05  # of the user's mitoses, that the screen may still drop
+_MOST_SCREEN_OPENING = 2.0  # logits: beyond that, a slide would take many times as long
 
 
 class MarkedImage(NamedTuple):
-    """`complete` says where every mitosis is marked: everywhere, nowhere, or in some regions."""
+    """An image as `as_slide` takes it, and its annotations.
 
-    image: Any
-    marks: Annotations
+    `complete` says where every mitosis is marked: everywhere, nowhere, or in some regions.
+    """
+
+    image: ImageLike
+    annotations: Annotations
     complete: bool | Regions = False
     pixel_size: float | None = None
 
 
+class Vocabulary(NamedTuple):
+    """What the user's names for classes mean: known classes under other names, and classes of their own."""
+
+    class_map: Mapping[str, str] | None = None
+    own_classes: tuple[CellClass, ...] = ()
+
+    def names(self, labels: Iterable[str]) -> Array:
+        return CLASSES.including(self.own_classes).mapped(labels, self.class_map)
+
+    def counts(self, labels: Iterable[str]) -> Array:
+        """Which labels are kinds of mitosis."""
+        return np.isin(self.names(labels), CLASSES.including(self.own_classes).counted)
+
+
+USUAL_NAMES = Vocabulary()
+
+
 @dataclass(frozen=True)
 class Examples:
-    """A row for each example. `image` numbers its image; `proposed` is false for a mark that is no candidate."""
+    """A row for each example.
 
-    features: Any
+    `image` numbers its image, and `screen` is the screen's logit. `proposed` is false for a mark that is no
+    candidate. `representative` is true where the cell was not picked for its class, so that such rows
+    tell how often a cell with a given score is a mitosis.
+    """
+
+    features: Features
     labels: Array
     image: Array
     screen: Array
     proposed: Array
+    representative: Array
+    own_classes: tuple[CellClass, ...] = ()
 
     @classmethod
     def join(cls, parts: Iterable["Examples"]) -> "Examples":
-        spool, columns = None, []
+        spool, columns, classes = None, [], CLASSES
         for number, part in enumerate(parts):
             spool = spool if spool is not None else Spool(part.features.shape[1], np.float16)
-            spool.append(part.features)
-            columns.append((part.labels, np.full(len(part.labels), number), part.screen, part.proposed))
-        return cls(spool, *map(np.concatenate, zip(*columns, strict=True)))
+            spool.append(part.features[:])
+            image = np.full(len(part.labels), number)
+            columns.append((part.labels, image, part.screen, part.proposed, part.representative))
+            classes = classes.including(classes.declared(own.name, own.counts, own.colour) for own in part.own_classes)
+        if spool is None:
+            raise CellwordsError("There is nothing to learn from: no labelled image and no review.")
+        labels, image, screen, proposed, representative = map(np.concatenate, zip(*columns, strict=True))
+        own_classes = tuple(each for each in classes if each.name not in CLASSES.names)
+        return cls(spool, classes.mapped(labels), image, screen, proposed, representative, own_classes)
+
+    @property
+    def is_mitosis(self) -> Array:
+        return Vocabulary(own_classes=self.own_classes).counts(self.labels)
 
 
-def cells_and_areas(marks: Annotations, slide: Slide) -> tuple[Annotations, list[Any]]:
-    """The marks that are cells, with canonical classes; and the areas that are too large to be."""
-    large = np.nan_to_num(shapely.area(marks.areas)) * slide.known_pixel_size**2 > LARGEST_CELL_UM2
-    cells = marks.select(~large)
-    check_inside(cells.points, slide.shape, slide.path.name if slide.path else "the image")
-    return replace(cells, labels=np.array([canonical(label) for label in cells.labels], str)), list(marks.areas[large])
+def cells_and_regions(annotations: Annotations, slide: Slide) -> tuple[Annotations, Regions]:
+    """The annotations that are cells, inside the regions that the others outline."""
+    cells, drawn = annotations.split(slide.known_pixel_size)
+    check_inside(cells.points, slide.shape, slide.name)
+    return cells, Regions.choose(drawn)
 
 
-def gather(images: Sequence[MarkedImage], describer: Describer, progress: Progress = silent) -> Examples:
-    return Examples.join(
-        _from_image(marked, describer, quietly(progress)) for marked in track(images, "Describing cells", progress)
-    )
-
-
-def _from_image(marked: MarkedImage, describer: Describer, progress: Progress) -> Examples:
+def from_marks(
+    marked: MarkedImage, extractor: FeatureExtractor, vocabulary: Vocabulary = USUAL_NAMES, progress: Progress = silent
+) -> Examples:
+    """The marked cells; and where every mitosis is marked, the other candidates too."""
     slide = as_slide(marked.image, marked.pixel_size)
-    marks, areas = cells_and_areas(marked.marks, slide)
-    complete = (
-        marked.complete if isinstance(marked.complete, Regions) else Regions.of(areas) if marked.complete else None
-    )
-    scan = Scan.of(slide, None, describer, complete, progress=progress)
-    if scan.survey.stain_warning:
-        raise CellwordsError(
-            f"{slide.path.name if slide.path else 'An image'} cannot be trained on. {scan.survey.stain_warning}"
-        )
-    at_marks, order = _remembered(scan, marks.points.tobytes(), lambda: scan.at(marks.points, progress))
-    marks = marks.select(order)
+    cells, outlined = cells_and_regions(marked.annotations, slide)
+    complete = outlined if marked.complete is True else marked.complete or None
+    scan = Scan.of(slide, extractor, complete, progress=progress)
+    if causes := scan.survey.tissue.causes:
+        raise CellwordsError(f"{slide.name} cannot be trained on. {' '.join(cause.advice for cause in causes)}")
+
+    at_marks, order = scan.at(cells.points, progress)
+    points, labels = cells.points[order], vocabulary.names(cells.labels[order])
     features, screen = at_marks.vectors["features"][:], at_marks.columns["screen"].copy()
     if complete is None:
-        return Examples(features, marks.labels, np.zeros(len(marks), int), screen, np.ones(len(marks), bool))
-    scan = replace(scan, describer=admitting(describer, screen[marks.labels != NOT_MITOSIS]))
-    found = _remembered(scan, repr(complete.to_record()), lambda: scan.everywhere(progress))
+        return _of_one_image(features, labels, screen, True, False, vocabulary.own_classes)
+
+    opened = screen_cut_off(extractor, screen[vocabulary.counts(labels)])
+    if opened < extractor.screen_from:
+        scan = replace(scan, extractor=replace(extractor, screen_from=opened))  # type: ignore[type-var]
+    found = scan.everywhere(progress)
+
     # A mark takes its candidate's features, since those are what detection will see.
-    marked_rows, rows = pair_points(marks.points, found.points, MitosisResult.SAME_CELL_UM / slide.known_pixel_size)
-    features[marked_rows], screen[marked_rows] = found.vectors["features"][rows], found.columns["screen"][rows]
-    proposed = np.isin(np.arange(len(marks)), marked_rows) | ~complete.contains(marks.points)
-    unmarked = KDTree(marks.points).query(found.points)[0] > ONE_MITOSIS_UM / slide.known_pixel_size
-    return Examples(
-        np.concatenate([features, found.vectors["features"][unmarked]]),
-        np.concatenate([marks.labels, np.full(unmarked.sum(), NOT_MITOSIS)]),
-        np.zeros(len(marks) + unmarked.sum(), int),
-        np.concatenate([screen, found.columns["screen"][unmarked]]),
-        np.concatenate([proposed, np.ones(unmarked.sum(), bool)]),
+    marks, candidates = pair_points(points, found.points, MitosisResult.SAME_CELL_UM / slide.known_pixel_size)
+    features[marks], screen[marks] = found.vectors["features"][candidates], found.columns["screen"][candidates]
+    is_candidate = np.isin(np.arange(len(points)), marks)
+    unmarked = KDTree(points).query(found.points)[0] > ONE_MITOSIS_UM / slide.known_pixel_size
+    every_unmarked = np.ones(unmarked.sum(), bool)
+    return _of_one_image(
+        features=np.concatenate([features, found.vectors["features"][unmarked]]),
+        labels=np.concatenate([labels, np.full(unmarked.sum(), NOT_MITOSIS)]),
+        screen=np.concatenate([screen, found.columns["screen"][unmarked]]),
+        proposed=np.concatenate([is_candidate | ~complete.contains(points), every_unmarked]),
+        representative=np.concatenate([is_candidate, every_unmarked]),
+        own_classes=vocabulary.own_classes,
     )
 
 
-def admitting(describer: Describer, screen_scores: Array) -> Describer:
-    """The describer, with its screen opened far enough for nearly all cells that score like these."""
-    if not isinstance(describer, NetworkFeatures) or not len(screen_scores):
-        return describer
-    return replace(describer, screen_from=min(describer.screen_from, float(np.quantile(screen_scores, 0.05)) - 0.1))
+def from_decisions(
+    result: MitosisResult, slide: Slide | None, extractor: FeatureExtractor, progress: Progress = silent
+) -> Examples:
+    """The cells that the user decided on. The slide is needed for those whose features the result lacks."""
+    rows, points, labels, is_added = result.labelled
+    stored = ~is_added & (result.model.encoder == extractor.identity())
+    features = np.empty((len(rows), extractor.no_stored_features().shape[1]), np.float16)
+    screen = np.empty(len(rows), np.float32)
+    if stored.any():
+        features[stored] = result.found.vectors["features"][rows[stored]]
+        screen[stored] = result.found.columns["screen"][rows[stored]]
+    if not stored.all():
+        if slide is None:
+            raise CellwordsError(
+                f"Learning from {result.source.name} needs its slide, since cells were added or another network "
+                "found them. Open the review with it."
+            )
+        scan = Scan.of(slide.with_pixel_size(result.source.pixel_size), extractor, progress=progress)
+        described, order = scan.at(points[~stored], progress)
+        missing = np.flatnonzero(~stored)[order]
+        features[missing], screen[missing] = described.vectors["features"][:], described.columns["screen"]
+    representative = stored & ~_has_passed_over(result, rows, points)
+    return _of_one_image(features, labels, screen, True, representative, result.own_classes)
 
 
-def _remembered(scan: Scan, request: object, compute: Any) -> Any:
-    """Keep network features of images that are in memory, so that training on them again is quick."""
-    describer, slide = scan.describer, scan.survey.slide
-    if not isinstance(describer, NetworkFeatures) or not isinstance(slide.levels[0], np.ndarray):
-        return compute()
-    pixels = hashlib.sha256(slide.levels[0].data).digest()
-    key = (
-        pixels,
-        slide.shape,
-        slide.pixel_size,
-        describer.identity(),
-        describer.screen_from,
-        describer.careful_from,
-        request,
-    )
-    value = _scans[key] = _scans.pop(key) if key in _scans else compute()
-    if len(_scans) > _REMEMBERED:
-        _scans.popitem(last=False)
-    return value
+def _has_passed_over(result: MitosisResult, rows: Array, points: Array) -> Array:
+    """Which decided cells have a likelier detection nearby that is undecided: the user picked them by eye."""
+    waiting = result.listed[~result.cells.decided[result.listed]]
+    waiting_scores = result.values("score", waiting)
+    nearby = KDTree(result.cells.points[waiting]).query_ball_point(points, _PASSED_OVER_UM / result.source.pixel_size)
+    return np.array([waiting_scores[near].max(initial=0) for near in nearby]) > result.values("score", rows)
 
 
-def from_decisions(result: MitosisResult, slide: Slide, describer: Describer, progress: Progress = silent) -> Examples:
-    """The cells that the user decided on. Only those that were added by hand need pixels."""
-    (rows, points, labels, added), found = result.labelled, result.found
-    known = ~added
-    features, screen, names = (
-        [found.vectors["features"][rows[known]]],
-        [found.columns["screen"][rows[known]]],
-        [labels[known]],
-    )
-    if added.any():
-        scan = Scan.of(slide, result.source.pixel_size, describer, progress=progress)
-        new, order = scan.at(points[added], progress)
-        features, screen, names = (
-            [*features, new.vectors["features"][:]],
-            [*screen, new.columns["screen"]],
-            [*names, labels[added][order]],
-        )
-    count = int(known.sum() + added.sum())
-    return Examples(
-        np.concatenate(features),
-        np.concatenate(names),
-        np.zeros(count, int),
-        np.concatenate(screen),
-        np.ones(count, bool),
-    )
+def screen_cut_off(extractor: FeatureExtractor, mitosis_logits: Array) -> float:
+    """The extractor's `screen_from`, lowered until nearly all mitoses with logits like these pass."""
+    if not len(mitosis_logits):
+        return extractor.screen_from
+    needed = float(np.quantile(mitosis_logits, _SCREENED_OUT_SHARE)) - 0.1
+    return float(np.clip(needed, extractor.screen_from - _MOST_SCREEN_OPENING, extractor.screen_from))
+
+
+def _of_one_image(
+    features: Array,
+    labels: Array,
+    screen: Array,
+    proposed: Array | bool,
+    representative: Array | bool,
+    own_classes: tuple[CellClass, ...],
+) -> Examples:
+    proposed, representative = (np.broadcast_to(flags, len(labels)) for flags in (proposed, representative))
+    return Examples(features, labels, np.zeros(len(labels), int), screen, proposed, representative, own_classes)

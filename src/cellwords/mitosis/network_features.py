@@ -1,111 +1,100 @@
-"""The default describer: dark blobs, screened by a small network, described by a larger one, and judged by a panel."""
+"""The default features: a small network screens every place, and a larger one judges the places that pass."""
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
 from cellwords.analysis.survey import Survey
 from cellwords.arrays import Array
-from cellwords.formats.container import Contents
-from cellwords.mitosis import blobs
-from cellwords.mitosis.describer import Describer, Fit
-from cellwords.networks.runtime import run
+from cellwords.formats.contents import Contents
+from cellwords.formats.spool import Spool
+from cellwords.mitosis import screening
+from cellwords.mitosis.context import Context
+from cellwords.mitosis.extractor import Candidates, FeatureExtractor, Fit
+from cellwords.networks.crops import oriented, run_on_crops
+from cellwords.slide.grid import Grid
 from cellwords.slide.window import Window
-from cellwords.stain.density import look_up, unit
+from cellwords.stain.density import unit
 
-NETWORKS = "small", "large", "panel"
-_VERDICT = 1.5  # the weight of the network's own verdict, beside general features of length one
-_PANEL_VIEWS, _PANEL_SHARE = (2, 5), 0.8
-_BATCH = 16
-_LEAST_AREA = 0.02  # mm²: a smaller image may have as many candidates as one of this size
+JUDGE_SPACING, JUDGE_SIDE = 0.34, 64  # µm per pixel, and pixels, of the judge's crops
+MITOSIS_LOGIT, ATYPICAL_LOGIT, APPEARANCE = 0, 1, slice(2, None)  # the judge's outputs
+_FURTHER_ORIENTATIONS = 2, 5, 7
 
 
 @dataclass(frozen=True)
-class NetworkFeatures(Describer):
-    """The networks map crops to a logit, and the large one also to the general features of its trunk.
+class NetworkFeatures(FeatureExtractor):
+    """Both networks see the slide's own colours, so nothing is fitted to a slide.
 
-    Candidates under `screen_from` by the small one are dropped. Those over `careful_from` by the
-    large one are seen in all eight orientations, and by the panel in two; the rest are plainly not mitoses.
+    Candidates over `more_views_from` by the judge are seen in three more orientations, and the outputs averaged.
     """
 
-    NAME, SPACING, MARGIN = "network in context", blobs.SPACING, blobs.MARGIN
-    READS_CONTEXT = True
+    NAME, SPACING = "networks", screening.SPACING
 
-    small: bytes
-    large: bytes
+    screen: bytes
+    judge: bytes
     screen_from: float
-    careful_from: float
-    panel: bytes = b""
+    more_views_from: float
+    context: Context | None = None
 
-    def fit(self, survey: Survey) -> Fit:
-        fit = {"levels": blobs.colour_table(survey.pixels, survey.white), "floor": np.array([blobs.FAINTEST])}
-        contrasts, area = [np.empty(0)], 0.0
-        for window in survey.sample_windows():
-            tile, inside = survey.read(window, self.MARGIN)
-            centres, contrast = blobs.find_blobs(self.standardise(tile, fit), inside, blobs.FAINTEST)
-            contrasts.append(contrast[window.contains(centres + window.grown(self.MARGIN).origin)])
-            area += np.prod(window.shape) * (self.SPACING / 1000) ** 2
-        strongest, allowed = np.sort(np.concatenate(contrasts))[::-1], int(max(area, _LEAST_AREA) * blobs.BLOBS_PER_MM2)
-        return fit | ({"floor": strongest[allowed, None]} if len(strongest) > allowed else {})
+    def propose(self, survey: Survey, fit: Fit, window: Window) -> Candidates:
+        lowest = min(self.screen_from, self.context.look_alike_from) if self.context else self.screen_from
+        tile, inside = survey.read(screening.whole_strides(window), screening.MARGIN)
+        centres, logits = screening.screen_tile(self.screen, tile, inside, lowest)
+        points, own = survey.place(centres, window, screening.MARGIN)
+        return self._candidates(survey, points[own], logits[own])
 
-    def standardise(self, tile: Array, fit: Fit) -> Array:
-        return look_up(tile, fit["levels"])
+    def at(self, survey: Survey, fit: Fit, points: Array) -> Candidates:
+        return self._candidates(survey, points, screening.screen_crops(self.screen, _crops(survey.grid, points)))
 
-    def propose(self, image: Array, inside: Window, fit: Fit) -> Array:
-        return blobs.find_blobs(image, inside, fit["floor"][0])[0]
+    def _candidates(self, survey: Survey, points: Array, logits: Array) -> Candidates:
+        grid = survey.slide.grid(JUDGE_SPACING)
+        return Candidates(points, logits, lambda rows: self.judged(_crops(grid, points[rows])))
 
-    def screen(self, image: Array, centres: Array) -> Array:
-        return _run(self.small, blobs.crops(image, centres))[:, 0]
+    def judged(self, crops: Array) -> Array:
+        """The judge's outputs for crops at its own spacing."""
+        outputs = run_on_crops(self.judge, crops)
+        likely = outputs[:, MITOSIS_LOGIT] >= self.more_views_from
+        views = np.concatenate([oriented(crops[likely], each) for each in _FURTHER_ORIENTATIONS])
+        further = np.split(run_on_crops(self.judge, views), len(_FURTHER_ORIENTATIONS))
+        outputs[likely] = np.mean([outputs[likely], *further], axis=0)
+        return outputs
 
-    def describe(self, image: Array, centres: Array) -> Array:
-        crops = blobs.crops(image, centres)
-        looks = _run(self.large, crops)
-        careful = looks[:, 0] >= self.careful_from
-        views = [np.rot90(side, turns, (1, 2)) for side in (crops[careful], crops[careful, ::-1]) for turns in range(4)]
-        others = _run(self.large, np.concatenate(views[1:])).reshape(7, -1, looks.shape[1])
-        looks[careful] = (looks[careful] + others.sum(axis=0)) / 8
-        if self.panel and careful.any():
-            opinions = _run(self.panel, np.concatenate([views[n] for n in _PANEL_VIEWS])).reshape(len(_PANEL_VIEWS), -1)
-            looks[careful, 0] += _PANEL_SHARE * (opinions.mean(axis=0) - looks[careful, 0])
-        return looks
+    def no_features(self) -> Array:
+        return run_on_crops(self.judge, np.empty((0, JUDGE_SIDE, JUDGE_SIDE, 3), np.uint8))
 
-    def in_context(self, looks: Array, evidence: Array) -> Array:
-        chance = expit(looks[:, 0] + evidence)
-        return unit(np.column_stack([_VERDICT * chance, _VERDICT * (1 - chance), unit(looks[:, 1:])]))
+    def in_context(self, features: Array, evidence: Array) -> Array:
+        features = features.copy()
+        features[:, MITOSIS_LOGIT] += evidence
+        return features
+
+    def samples(self, features: Array) -> Array:
+        """A dictionary cannot tell x from -x, so each sign gets columns of its own."""
+        appearance = features[:, APPEARANCE]
+        return unit(np.hstack([np.maximum(appearance, 0), np.maximum(-appearance, 0)]))
+
+    def verdicts(self, features: Array) -> Array:
+        return features[:, MITOSIS_LOGIT]
+
+    def attributes(self, features: Array | Spool) -> dict[str, Array]:
+        return {"atypical": expit(features[:][:, ATYPICAL_LOGIT].astype(float))}
 
     def contents(self) -> Contents:
-        arrays = {name: np.frombuffer(network, np.uint8) for name in NETWORKS if (network := getattr(self, name))}
-        return Contents(self.NAME, {"screen_from": self.screen_from, "careful_from": self.careful_from}, arrays)
+        networks = {"screen": np.frombuffer(self.screen, np.uint8), "judge": np.frombuffer(self.judge, np.uint8)}
+        return Contents(self.NAME, {"screen_from": self.screen_from, "more_views_from": self.more_views_from}, networks)
 
     def identity(self) -> str:
         return self._digest
 
     @cached_property
     def _digest(self) -> str:
-        return hashlib.sha256(self.small + self.large + self.panel).hexdigest()[:16]
+        return hashlib.sha256(self.screen + self.judge).hexdigest()[:16]
 
 
-class FirstNetworkFeatures(NetworkFeatures):
-    """The describer of models in format 1. Its large network also gives the 64 features behind its logit."""
-
-    NAME, READS_CONTEXT = "network", False
-
-    def describe(self, image: Array, centres: Array) -> Array:
-        looks = super().describe(image, centres)
-        return unit(np.hstack([looks[:, 1:65] / 7, unit(looks[:, 65:])]))
-
-
-def _run(network: bytes, crops: Array) -> Array:
-    """A row for each crop: its logit, and then its features."""
-    if not len(crops):
-        return np.empty((0, _width(network)), np.float32)
-    batches = (np.ascontiguousarray(crops[start : start + _BATCH]) for start in range(0, len(crops), _BATCH))
-    return np.concatenate([np.column_stack(run(network, batch)) for batch in batches])
-
-
-@lru_cache(maxsize=12)
-def _width(network: bytes) -> int:
-    return _run(network, np.zeros((1, blobs.CROP, blobs.CROP, 3), np.uint8)).shape[1]
+def _crops(grid: Grid, points: Array, side: int = JUDGE_SIDE) -> Array:
+    """Squares of a grid around full-resolution points."""
+    square = Window(0, 0, 0, 0).grown(side // 2)
+    crops = [grid.read(square.moved(row, column)) for row, column in grid.from_source(points).tolist()]
+    return np.array(crops, np.uint8).reshape(-1, side, side, 3)

@@ -1,4 +1,4 @@
-"""The paper's describer: thresholded red channel, and aligned patches of blue ratio."""
+"""The paper's features: thresholded red channel, and aligned patches of blue ratio."""
 
 from dataclasses import asdict, dataclass
 
@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from cellwords.analysis.survey import Survey
 from cellwords.arrays import Array
 from cellwords.formats.container import Contents
-from cellwords.mitosis.blobs import crops
-from cellwords.mitosis.describer import Describer, Fit
+from cellwords.mitosis.extractor import Fit
+from cellwords.mitosis.standardised import StandardisedExtractor, crops
 from cellwords.slide.window import Window
 from cellwords.stain.model import StainModel, fit_stains, reference_model
 from cellwords.stain.recolour import Recolouring, khan_curves, typical_pixels
@@ -22,11 +22,12 @@ _BLUR_UM = 0.75
 
 
 @dataclass(frozen=True)
-class PaperFeatures(Describer):
+class PaperFeatures(StandardisedExtractor):
     """Candidates are regions whose blurred red is under `threshold`, after Khan's normalisation."""
 
     NAME, SPACING, MARGIN = "paper", 0.2456, 128
-    screen_from = -np.inf
+    FEATURES_ARE_PIXELS = True
+    screen_from, context = -np.inf, None
 
     threshold: int
     align: bool = True
@@ -41,7 +42,7 @@ class PaperFeatures(Describer):
         target = reference_model("he")
         return Recolouring(source, fit["curves"], target.vectors, target.white)(tile)
 
-    def propose(self, image: Array, inside: Window, fit: Fit) -> Array:
+    def find(self, image: Array, inside: Window, fit: Fit) -> Array:
         return dark_regions(blurred_red(image, inside), self.threshold)
 
     def describe(self, image: Array, centres: Array) -> Array:

@@ -15,7 +15,7 @@ from cellwords.slide.base import Slide
 
 def words_picture(model: MitosisModel, slide: Slide | None = None, result: MitosisResult | None = None) -> Array:
     """The words in their class's frame: blue-ratio ones as they are, others by the cell that uses each most."""
-    if isinstance(model.describer, PaperFeatures):
+    if isinstance(model.extractor, PaperFeatures):
         greys = [
             cv2.normalize(atom.reshape(PATCH, PATCH), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
             for atom in model.words.atoms

@@ -1,0 +1,93 @@
+"""From trained networks to a model: their export, the first words, and the calibration on left-out slides."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.special import expit
+from sklearn.decomposition import PCA
+from torch import Tensor, nn
+
+from cellwords.arrays import Array
+from cellwords.evaluation.mitoses import MATCH_UM
+from cellwords.metrics.detection import hits_by_score, rates
+from cellwords.mitosis.calibration import Calibration, fit_logistic
+from cellwords.mitosis.classes import MITOSIS, NOT_MITOSIS
+from cellwords.mitosis.context import Context
+from cellwords.mitosis.detection import detect_mitoses
+from cellwords.mitosis.examples import Examples
+from cellwords.mitosis.model import MitosisModel
+from cellwords.mitosis.network_features import JUDGE_SIDE, NetworkFeatures
+from cellwords.mitosis.settings import TrainingSettings
+from cellwords.mitosis.word_fitting import WordFitter
+from training.common import export, log
+from training.mitosis_fitting import Sampler, judged, middles
+from training.mitosis_mining import Pool
+from training.mitosis_rounds import export_screen
+from training.mitosis_sources import Source
+
+# Chosen on the slides and patients that are left out.
+SCREEN_FROM, MORE_VIEWS_FROM = -1.5, -1.5
+CONTEXT = Context(look_alike_from=-1.5, usual=150.0, fewest=150.0, weight=0.5)
+
+APPEARANCE_FEATURES = 48
+PROJECTED_EXAMPLES, REHEARSED_EXAMPLES = 3000, 400
+WORDS = TrainingSettings(atoms=16, background_atoms=24)
+PENALTY = 0.05
+INTERCEPT_SPREAD, WEIGHT_SPREAD = 2.0, 0.5  # of the calibration, about the verdict as it is
+THRESHOLD = 0.35  # for probabilities, F1 is highest at half of that F1
+
+
+class DescribingJudge(nn.Module):
+    """The judge's logits of mitosis and of atypia, and its features' main components among hard examples."""
+
+    def __init__(self, judge: nn.Module, features: Array) -> None:
+        super().__init__()
+        components = PCA(APPEARANCE_FEATURES, random_state=0).fit(features)
+        # Half whitened, or the few directions that make the verdict would drown the rest.
+        axes = components.components_ / components.explained_variance_[:, None] ** 0.25
+        self.judge, self.projection = judge, nn.Linear(features.shape[1], APPEARANCE_FEATURES)
+        self.projection.weight.data = torch.from_numpy(axes).float()
+        self.projection.bias.data = torch.from_numpy(-axes @ components.mean_).float()
+
+    def forward(self, image: Tensor) -> Tensor:
+        logits, features = self.judge(image)
+        return torch.cat([logits[:, :2], self.projection(features)], 1)
+
+
+def assembled(screen: nn.Module, judge: nn.Module, pool: Pool, seed: int) -> MitosisModel:
+    """A model that gives the networks' own verdict. Its words are there for a user's training to start from."""
+    sampler = Sampler(pool, np.random.default_rng(seed))
+    rows = sampler.rng.permutation(np.unique(sampler.draw(PROJECTED_EXAMPLES)))
+    describing = DescribingJudge(judge, judged(judge, pool.crops[rows])[1])
+    exported = export(describing, torch.zeros(2, JUDGE_SIDE, JUDGE_SIDE, 3, dtype=torch.uint8), [0], ["outputs"])
+    extractor = NetworkFeatures(export_screen(screen), exported, SCREEN_FROM, MORE_VIEWS_FROM, CONTEXT)
+
+    rehearsed = rows[:REHEARSED_EXAMPLES]
+    features = extractor.judged(middles(pool.crops[rehearsed])).astype(np.float16)
+    labels = np.where(sampler.positive[rehearsed], MITOSIS, NOT_MITOSIS)
+    every = np.ones(len(labels), bool)
+    examples = Examples(features, labels, np.zeros(len(labels), int), np.zeros(len(labels)), every, every)
+    model = WordFitter(examples, extractor, WORDS, penalty=PENALTY).fit(np.arange(len(labels)))
+    return replace(model, name="mitosis", calibration=Calibration(slope=0.0, intercept=0.0, verdict_weight=1.0))
+
+
+def calibrated(model: MitosisModel, left_out: Iterable[Source]) -> MitosisModel:
+    """The model whose scores are probabilities on labelled fields that it has not seen, with its threshold."""
+    verdicts, hits, mitoses = [], [], 0
+    for source in left_out:
+        result = detect_mitoses(source.open(), model=model)
+        rows = result.scored_candidates
+        verdicts.append(model.opinion(result.found.vectors["features"]).verdicts[rows])
+        radius = MATCH_UM / result.source.pixel_size
+        hits.append(hits_by_score(source.mitoses, result.found.points[rows], verdicts[-1], radius))
+        mitoses += len(source.mitoses)
+    verdict, hit = np.concatenate(verdicts), np.concatenate(hits)
+    changes = np.array([[0, INTERCEPT_SPREAD, 0], [0, 0, WEIGHT_SPREAD]])
+    weights, _ = fit_logistic(np.column_stack([np.ones(len(verdict)), verdict]) @ changes[:, 1:], hit, verdict)
+    calibration = Calibration(*(model.calibration + weights @ changes).tolist())
+    called = expit(calibration.intercept + calibration.verdict_weight * verdict) >= THRESHOLD
+    f1 = float(rates((called & hit).sum(), called.sum(), np.array(mitoses))["f1"])
+    log.info("With slides left out: %s, F1 %.3f", calibration, f1)
+    return replace(model, calibration=calibration, threshold=THRESHOLD, history=model.history | {"f1_after": f1})
