@@ -18,7 +18,7 @@ import cellwords as cw
 from benchmarks import inputs
 from benchmarks.measuring import best_of_turns, print_row, timed
 from cellwords.formats.writing import write_png
-from cellwords.plugin.launch import dock
+from cellwords.plugin.docking import dock
 
 SIZE = inputs.PIXEL_SIZE
 JOBS = {

@@ -9,7 +9,8 @@ from typing import Any
 from PIL import Image
 from qtpy.QtWidgets import QApplication
 
-from cellwords.plugin.launch import PLUGIN, dock, open_viewer
+from cellwords.plugin.docking import PLUGIN, dock
+from cellwords.plugin.launch import open_viewer
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "images"
 

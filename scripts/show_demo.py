@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from skimage.data import immunohistochemistry
 
 import cellwords as cw
+from cellwords.analysis.pictures import montage
+from cellwords.analysis.result import AnyResult
 from cellwords.cli.terminal import reporting
 from cellwords.formats.writing import write_png
 from cellwords.plugin.launch import open_viewer, run
 from cellwords.report.exports import export_table
 from cellwords.report.pages import write_report
-from cellwords.report.pictures import marked_view, montage
-from cellwords.report.wording import headlines
+from cellwords.report.pictures import marked_view
 from cellwords.slide.opening import as_slide
 
 
@@ -45,11 +46,11 @@ def write_folder(own: cw.Slide | None, out: Path) -> None:
         small = slide.thumbnail(1500)
         write_png(out / f"{name}.before-and-after.png", montage([small, cw.normalize(small)], 2, gap=8))
         if slide.pixel_size:
-            result: Any = cw.detect_mitoses(slide) if is_he(slide) else cw.score_ihc(slide, marker="er")
-            export_table(result, out / f"{name}.{result.TABLE}.csv")
-            write_png(out / f"{name}.{result.TABLE}.png", marked_view(slide, result))
-            write_report(result, slide, out / f"{name}.{result.TABLE}.html")
-            typer.echo(f"{name}: " + "; ".join(" ".join(line) for line in headlines(result)))
+            result: AnyResult = cw.detect_mitoses(slide) if is_he(slide) else cw.score_ihc(slide, marker="er")
+            export_table(result, out / f"{name}.{result.analysis.table}.csv")
+            write_png(out / f"{name}.{result.analysis.table}.png", marked_view(slide, result))
+            write_report(result, slide, out / f"{name}.{result.analysis.table}.html")
+            typer.echo(f"{name}: " + "; ".join(" ".join(line) for line in result.headlines()))
     if own and not own.pixel_size:
         typer.echo("Your image was only normalised. To count or score it, give --pixel-size.")
     typer.echo(
@@ -58,12 +59,12 @@ def write_folder(own: cw.Slide | None, out: Path) -> None:
     typer.echo(f"Pictures, tables and reports are in {out}")
 
 
-def show_in_napari(own: cw.Slide | None) -> Any:
+def show_in_napari(own: cw.Slide | None) -> None:
     from cellwords.plugin.layers import slide_layer
 
     viewer = open_viewer([])
 
-    def add(slide: cw.Slide, name: str, corner: tuple[int, int]) -> Any:
+    def add(slide: cw.Slide, name: str, corner: tuple[int, int]) -> None:
         # In pixels, since napari warns when some layers have a unit and others none.
         data, options, _ = slide_layer(replace(slide, pixel_size=None), name)
         options["metadata"]["pixel_size"] = slide.pixel_size
@@ -80,7 +81,6 @@ def show_in_napari(own: cw.Slide | None) -> Any:
         if own.pixel_size:
             cw.plugin.detect_mitoses(layer) if is_he(own) else cw.plugin.score_ihc(layer, marker="er")
     viewer.reset_view()
-    return viewer
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 name: napari-cellwords
 display_name: Cell Words
+visibility: public
 categories: [Annotation, Image Processing, Measurement, Segmentation, IO]
 contributions:
   commands:
@@ -11,16 +12,16 @@ contributions:
       python_name: cellwords.plugin.panels.guided:IhcPanel
     - id: napari-cellwords.normalise
       title: Normalise colour
-      python_name: cellwords.plugin.panels.tools:NormalisePanel
+      python_name: cellwords.plugin.panels.colour_tools:NormalisePanel
     - id: napari-cellwords.compare
       title: Compare normalisers
-      python_name: cellwords.plugin.panels.tools:ComparePanel
+      python_name: cellwords.plugin.panels.colour_tools:ComparePanel
     - id: napari-cellwords.candidates
       title: Extract mitosis candidates
-      python_name: cellwords.plugin.panels.tools:CandidatesPanel
+      python_name: cellwords.plugin.panels.mitosis_tools:CandidatesPanel
     - id: napari-cellwords.train
       title: Train Cell Words
-      python_name: cellwords.plugin.panels.tools:TrainingPanel
+      python_name: cellwords.plugin.panels.mitosis_tools:TrainingPanel
     - id: napari-cellwords.read
       title: Open a slide, annotations or a review
       python_name: cellwords.plugin.contributions:get_reader
@@ -33,6 +34,9 @@ contributions:
     - id: napari-cellwords.synthetic_he
       title: Synthetic H&E with known mitoses
       python_name: cellwords.plugin.contributions:synthetic_he
+    - id: napari-cellwords.synthetic_he_slide
+      title: Synthetic H&E slide, large enough for a mitotic score
+      python_name: cellwords.plugin.contributions:synthetic_he_slide
     - id: napari-cellwords.synthetic_ihc
       title: Synthetic nuclear IHC with a known score
       python_name: cellwords.plugin.contributions:synthetic_ihc
@@ -63,11 +67,13 @@ contributions:
       - command: napari-cellwords.train
   readers:
     - command: napari-cellwords.read
-      accepts_directories: true
+      # Only what we read better than napari does, since it asks the user whenever two readers claim a file.
+      # The panels' Open button takes the rest.
       filename_patterns:
         - "*.tif"
         - "*.tiff"
         - "*.btf"
+        - "*.qptiff"
         - "*.svs"
         - "*.ndpi"
         - "*.mrxs"
@@ -75,19 +81,17 @@ contributions:
         - "*.scn"
         - "*.bif"
         - "*.vms"
+        - "*.vmu"
         - "*.svslide"
-        - "*.zarr"
-        - "*.png"
-        - "*.jpg"
-        - "*.jpeg"
-        - "*.bmp"
-        - "*.webp"
-        - "*.csv"
-        - "*.tsv"
-        - "*.txt"
+        - "*.czi"
+        - "*.vsi"
         - "*.geojson"
-        - "*.json"
+        - "*.geojson.gz"
+        - "*.ndpa"
         - "*.xml"
+        - "*.mitoses.csv"
+        - "*.nuclei.csv"
+        - "*.decisions.csv"
         - "*.cwresult"
         - "*.cwreview"
   writers:
@@ -102,6 +106,9 @@ contributions:
     - command: napari-cellwords.synthetic_he
       key: synthetic_he
       display_name: Synthetic H&E with known mitoses
+    - command: napari-cellwords.synthetic_he_slide
+      key: synthetic_he_slide
+      display_name: Synthetic H&E slide for a mitotic score
     - command: napari-cellwords.synthetic_ihc
       key: synthetic_ihc
       display_name: Synthetic nuclear IHC with a known score

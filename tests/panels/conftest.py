@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 from itertools import pairwise
 
 import napari
@@ -9,10 +10,11 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication
 
+from cellwords.errors import CellwordsError
 from cellwords.plugin import layers
-from cellwords.plugin.launch import dock
+from cellwords.plugin.controller import controller_of
+from cellwords.plugin.docking import dock
 from cellwords.plugin.panels import forms
-from cellwords.plugin.views import VIEWS
 
 LEFT, NO_BUTTON, NO_KEY = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
@@ -46,6 +48,11 @@ class User:
         self.press(button, panel)
         assert path.exists(), panel.runner.message.text()
         return path
+
+    def open_file(self, panel, path):
+        self.monkeypatch.setattr(forms, "ask_file", lambda *_: path)
+        self.press(panel.header.open_button)
+        return self.viewer.layers[-1]
 
     def key(self, key, modifier=NO_KEY):
         self.qtbot.keyClick(self.window.focusWidget() or self.canvas, key, modifier)
@@ -93,11 +100,13 @@ def viewer(qtbot, request):
     made.window.resize(1366, 740)
     qtbot.wait(30)
     yield made
-    for view in VIEWS:
-        view.review.autosave.wait()
+    controller = controller_of(made)
+    for view in controller.views:
+        with suppress(CellwordsError, OSError):  # some tests make saving fail
+            view.review.flush()
     napari.Viewer.close_all()
     qtbot.wait(10)
-    assert not VIEWS
+    assert not controller.views
 
 
 @pytest.fixture

@@ -8,13 +8,14 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QApplication
 
+import cellwords as cw
 from cellwords.plugin import layers
 from tests.helpers import save_image, save_slide, share_found
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 
 
-def test_counting_mitoses(viewer, user, tmp_path, he, command):
+def test_counting_mitoses(viewer, user, tmp_path, he):
     (tmp_path / "scans").mkdir()
     path = save_slide(tmp_path / "scans" / "case.ome.tif", np.tile(he.image, (2, 3, 1)), 0.25)
     (image,) = viewer.open(path, plugin="napari-cellwords")
@@ -39,12 +40,12 @@ def test_counting_mitoses(viewer, user, tmp_path, he, command):
     user.key("Z", CONTROL | SHIFT)
     assert len(panel.view.points.data) == found - 1
     user.key(Qt.Key.Key_Right)
-    user.key("2")
-    assert "atypical mitosis" in panel.view.points.features["class"].tolist()
+    user.key("3")
+    assert "apoptosis" in panel.view.unlisted.features["class"].tolist()
     for _ in range(40):
         if review.result.summary["nottingham_score"] is None:
             user.key("A")
-    assert f"Nottingham score: {review.result.summary['nottingham_score']:d}" in panel.figures.text()
+    assert f"mitotic score: {review.result.summary['nottingham_score']:d}" in panel.figures.text()
 
     before, missed = len(review.result.points), layers.on_image(viewer.scene.camera.center, None, image) + (60, -70)
     missed = np.clip(missed, 5, (1530, 3060))
@@ -57,18 +58,18 @@ def test_counting_mitoses(viewer, user, tmp_path, he, command):
     user.drag(user.canvas, *(user.on_canvas(image, at) for at in np.linspace(start, (768, 1536), 5)))
     assert review.result.hotspot_centre == pytest.approx((768, 1536), abs=15)
 
-    shipped, decisions = review.result.model.hash, len(review.result.decisions)
+    decisions = len(review.result.decisions)
     user.press(tab.learn, panel)
-    assert review.result.model.hash != shipped, panel.runner.message.text()
+    assert panel.runner.message.text() == review.retrained().account
     user.pick(tab.gallery, 1)
-    tab.explain()
+    panel.explain()
     user.finish(panel)
-    assert tab.explanation.isVisible()
+    assert panel.explanation.isVisible()
 
     panel.tabs.setCurrentWidget(panel.export_tab)
     buttons = panel.export_tab.buttons
     model = user.save(buttons["model"], panel, tmp_path / "mine.cellwords")
-    assert "mitosis, retrained" in command("detect", path, "--model", model, "--out", tmp_path / "out")
+    assert cw.load_model(model).identity == review.result.model
     user.press(buttons["script"])
     assert "mine.cellwords" in QApplication.clipboard().text()
     assert len(pd.read_csv(user.save(buttons["decisions"], panel, tmp_path / "decided.csv"))) == decisions
@@ -123,7 +124,7 @@ def test_scoring_ihc(viewer, user, tmp_path, ihc):
     saved = user.save(panel.export_tab.buttons["review"], panel, tmp_path / "case.cwreview")
     panel.tabs.setCurrentWidget(tab)
     user.press(tab.signed_off)
-    review.autosave.wait()
+    review.flush()
     summary = review.result.summary
     viewer.layers.clear()
     viewer.open(saved, plugin="napari-cellwords")

@@ -1,12 +1,16 @@
 """The console's functions, readers and the writer."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from npe2 import PluginManager, PluginManifest
 
 import cellwords as cw
 from cellwords.plugin import views
 from cellwords.plugin.layers import slide_layer
+from cellwords.plugin.opening import open_path
 from cellwords.slide.base import LazyLevel
 
 PLUGIN = "napari-cellwords"
@@ -84,7 +88,8 @@ def test_with_many_nuclei_the_layer_holds_those_in_view(viewer, qtbot, ihc, monk
 def test_points_open_on_the_image_and_save_in_its_pixels(viewer, tmp_path, ihc, suffix, rows):
     image = viewer.add_image(ihc.image, scale=(0.5, 0.5), translate=(9, 9))
     (tmp_path / "in.csv").write_text("x,y,class,score\n" + rows)
-    (points,) = viewer.open(tmp_path / "in.csv", plugin=PLUGIN)
+    open_path(tmp_path / "in.csv", viewer)
+    points = viewer.layers[-1]
     expected = np.array([(20, 600), (400, 30)])[: len(points.data)]
     np.testing.assert_allclose(in_world(points, points.data), in_world(image, expected))
     viewer.layers.save(str(tmp_path / f"out{suffix}"), selected=True, plugin=PLUGIN)
@@ -99,3 +104,15 @@ def test_points_placed_in_world_units_save_in_the_images_pixels(viewer, tmp_path
     viewer.add_points([(10, 300)])
     viewer.layers.save(str(tmp_path / "a.csv"), selected=True, plugin=PLUGIN)
     assert (tmp_path / "a.csv").read_text() == "x,y\n600.0,20.0\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "claimed"),
+    [(name, False) for name in ("a.png", "a.jpg", "a.csv", "a.txt", "a.json", "folder")]
+    + [(name, True) for name in ("a.svs", "a.ome.tif", "a.geojson", "a.mitoses.csv", "a.mitoses.cwresult")],
+)
+def test_only_files_that_we_read_better_than_napari_are_claimed(tmp_path, name, claimed):
+    (tmp_path / "folder").mkdir()
+    plugins = PluginManager()
+    plugins.register(PluginManifest.from_file(Path(cw.__file__).with_name("napari.yaml")))
+    assert bool(list(plugins.iter_compatible_readers([str(tmp_path / name)]))) == claimed

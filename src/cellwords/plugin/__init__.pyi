@@ -4,5 +4,5 @@ from .console import extract_candidates as extract_candidates
 from .console import normalize as normalize
 from .console import score_ihc as score_ihc
 from .console import train_model as train_model
-from .views import open_review as open_review
-from .views import review_of as review_of
+from .controller import review_of as review_of
+from .opening import open_review as open_review

@@ -1,162 +1,145 @@
-"""The two analyses as actions on layers."""
+"""The analyses as actions on layers."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 import shapely
+from napari.components import ViewerModel
+from napari.layers import Image, Points, Shapes
 
-from cellwords.analysis.result import Result
+from cellwords.analysis.description import Analysis
+from cellwords.analysis.model import StoredModel
+from cellwords.analysis.result import AnyResult
+from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
-from cellwords.ihc import scoring
-from cellwords.ihc.model import NucleusModel
-from cellwords.mitosis import detection
-from cellwords.mitosis.model import MitosisModel
-from cellwords.plugin import layers
-from cellwords.plugin.drawing import RING_UM, draw_cells, empty_points
-from cellwords.plugin.task import Task
-from cellwords.plugin.views import MOST_DRAWN, show_review, view_on
+from cellwords.formats.atomic import PathLike
+from cellwords.plugin import camera, layers
+from cellwords.plugin.controller import Controller, controller_of
+from cellwords.plugin.drawing import RING_UM, draw_cells, empty_points, rgba
+from cellwords.plugin.regions import regions_of
+from cellwords.plugin.task import Steps, Task
+from cellwords.plugin.views import MOST_DRAWN
 from cellwords.progress import Progress
-from cellwords.report.palette import NEAR_MISS, colour_of
-from cellwords.report.wording import headlines
+from cellwords.review.identity import is_same_image
 from cellwords.review.session import Review
-from cellwords.slide.regions import Regions
 
-PREVIEW = "preview"
+PREVIEW = "preview"  # the layer's name, and the key in its metadata of the figures
+
+_DOT_UM = 3.0
 
 
-def extract_candidates(
-    image: Any,
+def analyse(
+    analysis: Analysis,
+    image: Image,
     pixel_size: float | None = None,
-    model: Any = None,
+    model: StoredModel | PathLike | None = None,
     *,
-    include: Any = None,
-    exclude: Any = None,
-    viewer: Any = None,
-) -> Task:
-    """Add a points layer of every cell that a mitosis model would look at, and return it."""
-    make_slide, viewer = layers.slide_reader(image, pixel_size), layers.viewer_of(image, viewer)
-    regions = layers.regions_of(include, exclude, image)
-
-    def work(progress: Progress) -> tuple[Any, float]:
-        slide = make_slide()
-        return detection.extract_candidates(
-            slide, model=model, regions=regions, progress=progress
-        ), slide.known_pixel_size
-
-    def show(found: tuple[Any, float]) -> Any:
-        style = {
-            "size": 0.6 * RING_UM / found[1],
-            "face_color": "transparent",
-            "border_color": colour_of(NEAR_MISS),
-            "border_width": 0.1,
-        }
-        return viewer.add_points(found[0], name=f"{image.name} candidates", **style, **layers.placement(image))
-
-    return Task(work, show, (image,))
-
-
-def detect_mitoses(
-    image: Any,
-    pixel_size: float | None = None,
-    model: Any = None,
-    *,
-    candidates: Any = None,
-    include: Any = None,
-    exclude: Any = None,
+    include: Shapes | None = None,
+    exclude: Shapes | None = None,
+    region_classes: Sequence[str] | None = None,
     preview: bool = False,
-    viewer: Any = None,
-    **settings: Any,
-) -> Task:
-    """Add a points layer of mitoses, with class and score, and return it.
-
-    `include` and `exclude` are shapes layers; `candidates` is a points layer to classify. `preview`
-    runs on the visible area only. Decisions from an earlier run on the image are kept.
-    """
-    given = None if candidates is None else layers.marks_of(candidates, image).points
-
-    def analyse(slide: Any, regions: Regions, progress: Progress) -> tuple[Result[Any], Any]:
-        loaded = MitosisModel.of(model)
-        return detection.detect_mitoses(
-            slide, model=loaded, regions=regions, candidates=given, progress=progress, **settings
-        ), loaded
-
-    return _analysis(analyse, image, pixel_size, include, exclude, preview, viewer)
-
-
-def score_ihc(
-    image: Any,
-    pixel_size: float | None = None,
-    marker: str | None = None,
-    model: Any = None,
-    *,
-    include: Any = None,
-    exclude: Any = None,
-    preview: bool = False,
-    viewer: Any = None,
-    **settings: Any,
-) -> Task:
-    """Add a points layer of graded nuclei and a labels layer of their outlines, and return the former.
-
-    `review_of(layer).result.summary` has the scores. The options are those of `detect_mitoses`.
-    """
-    if getattr(image, "metadata", {}).get("normalised"):
-        raise CellwordsError(
-            "DAB is measured on the original pixels. Choose the image that this one was normalised from."
-        )
-
-    def analyse(slide: Any, regions: Regions, progress: Progress) -> tuple[Result[Any], Any]:
-        loaded = NucleusModel.of(model)
-        return scoring.score_ihc(
-            slide, marker=marker, model=loaded, regions=regions, progress=progress, **settings
-        ), loaded
-
-    return _analysis(analyse, image, pixel_size, include, exclude, preview, viewer)
-
-
-def _analysis(
-    analyse: Callable[..., Any],
-    image: Any,
-    pixel_size: float | None,
-    include: Any,
-    exclude: Any,
-    preview: bool,
-    viewer: Any,
-) -> Task:
+    viewer: ViewerModel | None = None,
+    **options: Any,
+) -> Task[Review, Points]:
+    """Run an analysis on an image layer and show its review. `options` are its settings and its own keywords."""
     image = layers.unwrapped(image)
-    make_slide, viewer = layers.slide_reader(image, pixel_size), layers.viewer_of(image, viewer)
-    regions = layers.regions_of(include, exclude, image)
+    make_slide, controller = layers.slide_reader(image, pixel_size), controller_of(viewer, image)
+    regions = regions_of(include, exclude, image, region_classes)
     if preview:
-        top, left, bottom, right = layers.visible_window(viewer, image)
-        box = shapely.box(left, top, right, bottom)
-        regions = Regions(box if regions.include is None else box & regions.include, regions.exclude)
+        top, left, bottom, right = camera.visible_window(controller.viewer, image)
+        regions = regions.clipped(shapely.box(left, top, right, bottom))
+    earlier = controller.view_on(image, analysis.name)
+    if earlier and (painted := earlier.painted_quality) is not None:
+        options["quality_map"] = painted
+    arrivals = _Arrivals(controller, image, analysis)
 
     def work(progress: Progress) -> Review:
-        slide = make_slide()
-        result, model = analyse(slide, regions, progress)
-        review = Review(result, slide, model) if preview else Review.resumed(result, slide, model)
-        _ = review.result.summary, result.found.tree  # slow on a slide, so not left to the UI thread
-        return review
+        slide, loaded = make_slide(), analysis.model.of(model)
+        arrivals.pixel_size = slide.known_pixel_size
+        result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **options)
+        return prepared(Review(result, slide, loaded) if preview else Review.resumed(result, slide, loaded))
 
-    def show(review: Review) -> Any:
-        for layer in [layer for layer in viewer.layers if layer.metadata.get(PREVIEW)]:
-            viewer.layers.remove(layer)
+    def show(review: Review) -> Points | Steps[Points]:
+        controller.remove(layer for layer in controller.viewer.layers if layer.metadata.get(PREVIEW))
         if preview:
-            return _show_preview(review.result, viewer, image)
-        view = view_on(image, review.result.KIND)
-        if view is None or view.review.result.source.fingerprint != review.result.source.fingerprint:
-            return show_review(review, viewer, image)
+            return _show_preview(review.result, controller, image)
+        view = controller.view_on(image, analysis.name)
+        if view is None or not is_same_image(view.result, review.result):
+            return controller.show_review(review, image)
+        controller.show(image)
         view.review.slide = review.slide
         view.review.adopt(review.result, review.model)
         return view.points
 
-    return Task(work, show, (image,))
+    return Task(work, show, (image,), meanwhile=arrivals.draw, tidy=arrivals.remove)
 
 
-def _show_preview(result: Result[Any], viewer: Any, image: Any) -> Any:
+def prepared(review: Review) -> Review:
+    """Work out now, on a worker's thread, what would otherwise hold up the UI when the review is first shown."""
+    _ = review.result.summary, review.result.found.tree, review.guidance
+    Shapes(ndim=2)  # the first in a session loads napari's compiled code, for about a second
+    return review
+
+
+def refuse_normalised(image: Image | None) -> None:
+    if image is not None and image.metadata.get(layers.NORMALISED):
+        raise CellwordsError(
+            "DAB is measured on the original pixels. Choose the image that this one was normalised from."
+        )
+
+
+def _show_preview(result: AnyResult, controller: Controller, image: Image) -> Points:
     layer = empty_points(PREVIEW, image)
-    draw_cells(layer, result, result.listed[:: max(1, int(np.ceil(len(result.listed) / MOST_DRAWN)))])
-    layer.metadata[PREVIEW] = (
-        "; ".join(f"{name}: {value}" for name, value in headlines(result)[:2]) + f". {result.stain_warning}"
-    )
-    return viewer.add_layer(layer)
+    draw_cells(layer, result, result.listed[:: len(result.listed) // MOST_DRAWN + 1], mark_all=True)
+    figures = "; ".join(f"{name}: {value}" for name, value in result.headlines()[:2])
+    layer.metadata[PREVIEW] = f"{figures}. {result.withheld}"
+    controller.add(layer, image)
+    return layer
+
+
+class _Arrivals:
+    """The cells of the tiles that have finished, on a layer that lasts until the run ends."""
+
+    _SMALLEST_RUN = 4200**2  # pixels; a smaller image is done before the layer would be of use
+
+    def __init__(self, controller: Controller, image: Image, analysis: Analysis) -> None:
+        self.pixel_size = 1.0
+        self._controller, self._image, self._analysis = controller, image, analysis
+        self._is_wanted = np.prod(layers.shape_of(image)) > self._SMALLEST_RUN
+        self._waiting: SimpleQueue[tuple[Array, Array]] = SimpleQueue()
+        self._points, self._colours = np.empty((0, 2)), np.empty((0, 4))
+        self._layer: Points | None = None
+
+    def put(self, points: Array, class_names: Array) -> None:
+        """Called by the workers."""
+        if self._is_wanted and len(points):
+            self._waiting.put((points, class_names))
+
+    def draw(self) -> None:
+        if self._waiting.empty():
+            return
+        tiles = [self._waiting.get() for _ in range(self._waiting.qsize())]
+        names, codes = np.unique(np.concatenate([class_names for _, class_names in tiles]), return_inverse=True)
+        colours = rgba([self._analysis.classes.colour_of(name) for name in names])[codes]
+        self._points = np.concatenate([self._points, *(points for points, _ in tiles)])
+        self._colours = np.concatenate([self._colours, colours])
+        if self._layer is None:
+            self._layer = self._new_layer()
+        every = len(self._points) // MOST_DRAWN + 1
+        self._layer.data = self._points[::every]
+        self._layer.border_color = self._colours[::every]
+
+    def remove(self) -> None:
+        if self._layer is not None:
+            self._controller.remove([self._layer])
+
+    def _new_layer(self) -> Points:
+        is_ringed = self._analysis.marker == "ring"
+        layer = empty_points(f"{self._analysis.table} so far", self._image)
+        layer.current_size = (RING_UM if is_ringed else _DOT_UM) / self.pixel_size
+        layer.current_border_width = 0.1 if is_ringed else 0.5
+        layer.canvas_size_limits = 7 if is_ringed else 2, 10_000
+        self._controller.add(layer, self._image)
+        return layer

@@ -1,129 +1,112 @@
 """Annotation files as layers, and points layers as files."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import napari
 import numpy as np
 import pandas as pd
-import shapely
+from napari.components import ViewerModel
 from napari.layers import Image, Points
 
+from cellwords.analyses import all_analyses
 from cellwords.arrays import Array
+from cellwords.formats.geojson import Json, qupath_feature, write_geojson
 from cellwords.formats.reading import check_inside, read_annotations
-from cellwords.formats.writing import qupath_feature, write_csv, write_geojson
+from cellwords.formats.writing import write_csv
 from cellwords.plugin import layers
-from cellwords.report.palette import colour_of, rgb_of
+from cellwords.plugin.drawing import IN_VIEW, rgba
+from cellwords.plugin.regions import regions_layer
 
-_LARGEST_CELL = 200**2  # pixels; a larger area is a region
-
-
-def image_in_use(viewer: Any) -> Image | None:
-    """The selected RGB image, or else the topmost one that is not a picture of ours."""
-    images = (
-        [
-            layer
-            for layer in viewer.layers
-            if isinstance(layer, Image) and layer.rgb and not layer.metadata.get("picture")
-        ]
-        if viewer
-        else []
-    )
-    return next((layer for layer in images if layer in viewer.layers.selection), images[-1] if images else None)
+_RING_PIXELS = 40
+_USUAL_PIXEL_SIZE = 0.25  # µm; where none is known, only to tell a cell's outline from a region's
+_UNCLASSED_COLOUR = "#F0E442"
 
 
-def points_options(labels: Array, columns: dict[str, Array], size: float) -> dict[str, Any]:
+def image_in_use(viewer: ViewerModel | None) -> Image | None:
+    """The selected RGB image, or else the topmost one. Hidden images and our own pictures come last."""
+    if viewer is None:
+        return None
+    images = [layer for layer in viewer.layers if isinstance(layer, Image) and layer.rgb]
+    tissue = [layer for layer in images if not layer.metadata.get(layers.PICTURE)]
+    return max(reversed(tissue), key=lambda layer: (layer.visible, layer in viewer.layers.selection), default=None)
+
+
+def class_colour(name: str) -> str:
+    """The colour that an analysis declares for a class with this name, or else a spare one."""
+    if not name:
+        return _UNCLASSED_COLOUR
+    class_lists = [analysis.classes for analysis in all_analyses()]
+    exact = (declared.colour for classes in class_lists for declared in classes if declared.name == name.casefold())
+    return next(exact, class_lists[0].colour_of(name))
+
+
+def points_options(labels: Array, columns: dict[str, Array], size: float) -> layers.LayerOptions:
     """Rings in their class's colour. A point added by hand gets the first class and no measurements."""
     features = pd.DataFrame(columns, index=range(len(labels)))
     for name in features:
         with suppress(ValueError):
             features[name] = pd.to_numeric(features[name]).astype(float)
-    defaults: dict[str, Any] = {name: np.nan if column.dtype.kind == "f" else "" for name, column in features.items()}
-    colours: Any = colour_of("mitosis")
+    defaults = {name: np.nan if column.dtype.kind == "f" else "" for name, column in features.items()}
+    options = {"size": size, "face_color": "transparent", "border_color": _UNCLASSED_COLOUR, "border_width": 0.12}
     if (labels != "").any():
         features["class"] = classes = pd.Categorical(labels)
         defaults["class"] = labels[0]
-        colours = np.array([rgb_of(name) for name in classes.categories])[classes.codes] / 255
-    style = {"size": size, "face_color": "transparent", "border_color": colours, "border_width": 0.12}
-    return style | ({"features": features, "feature_defaults": defaults} if defaults else {})
+        options["border_color"] = rgba([class_colour(name) for name in classes.categories])[classes.codes]
+    return options | ({"features": features, "feature_defaults": defaults} if defaults else {})
 
 
-def annotation_layers(path: Path) -> list[tuple[Any, ...]]:
-    """Cells as points and regions as shapes, laid on the image in use."""
-    image = image_in_use(napari.current_viewer())
-    image_path = None if image is None else layers.path_of(image)
-    found = read_annotations(path, image=image_path.name if image_path else None)
-    place = {} if image is None else layers.placement(image)
-    large = np.nan_to_num(shapely.area(found.areas)) > _LARGEST_CELL
-    cells = found.select(~large)
-    made: list[tuple[Any, ...]] = []
+def annotation_layers(path: Path, viewer: ViewerModel | None) -> list[layers.LayerData]:
+    """Cells as points and regions as named shapes, laid on the image in use."""
+    image = image_in_use(viewer)
+    slide = None if image is None else layers.slide_reader(image)()
+    found = read_annotations(path, image=slide.path.name if slide and slide.path else None, slide=slide)
+    cells, drawn = found.split((slide.pixel_size if slide else None) or _USUAL_PIXEL_SIZE)
     if image is not None:
-        check_inside(cells.points, tuple(image.level_shapes[0][-2:]), image.name)
-    if large.any():
-        outlines = [_outline(polygon) for polygon in shapely.get_parts(found.areas[large]) if polygon.area]
-        style = {
-            "shape_type": "polygon",
-            "face_color": "transparent",
-            "edge_color": colour_of("hotspot"),
-            "edge_width": 8,
-        }
-        made.append((outlines, {"name": f"{path.stem} regions", **style, **place}, "shapes"))
-    if len(cells) or not made:
-        made.append(
-            (cells.points, {"name": path.stem, **points_options(cells.labels, cells.columns, 40), **place}, "points")
-        )
+        check_inside(cells.points, layers.shape_of(image), image.name)
+    made = [regions_layer(drawn, f"{path.stem} regions", image)] if drawn else []
+    if len(cells) or not drawn:
+        options = {"name": path.stem, **points_options(cells.labels, cells.columns, _RING_PIXELS)}
+        made.append((cells.points, options | ({} if image is None else layers.placement(image)), "points"))
     return made
 
 
-def _outline(polygon: Any) -> Array:
-    """One (row, column) path round a polygon, with a seam out to each hole and back."""
-    outer, *holes = (
-        shapely.get_coordinates(ring)[:, ::-1] for ring in shapely.get_rings(shapely.orient_polygons(polygon))
-    )
-    return np.concatenate([outer, *(np.vstack([hole, outer[:1]]) for hole in holes)])[:-1]
-
-
-def save_points(path: Path, data: Array, attributes: dict[str, Any]) -> None:
+def save_points(path: Path, data: Array, options: layers.LayerOptions, viewer: ViewerModel | None) -> None:
     """Write x and y in the pixels of the image in use; with none open, in the layer's own."""
-    if attributes["name"].endswith("(in view)"):
+    if options["name"].endswith(IN_VIEW):
         # napari would take a ValueError to mean that this is not the writer, and hide the message.
         raise OSError("This layer holds only the cells in view. Use the panel's Export tab to write them all.")
-    points, image = np.asarray(data, float)[:, -2:], image_in_use(napari.current_viewer())
-    if image is not None:
-        own = Points(
-            ndim=np.shape(data)[1], **{key: attributes[key] for key in layers.placement(image) if key in attributes}
-        )
-        if not any(
-            np.allclose(layers.to_world(own), layers.to_world(other))
-            for other in napari.current_viewer().layers
-            if isinstance(other, Image)
-        ):
-            points = layers.on_image(points, own, image)
-    features = pd.DataFrame(attributes.get("features", {}), index=range(len(points))).drop(
-        columns=["x", "y"], errors="ignore"
-    )
-    if path.suffix.lower() != ".geojson":
-        columns = {
-            str(name): column.to_numpy() if column.dtype.kind == "f" else column.astype(object).fillna("").to_numpy()
-            for name, column in features.items()
-        }
+    points = _in_image_pixels(np.asarray(data, float), options, viewer)
+    features = pd.DataFrame(options.get("features", {}), index=range(len(points)))
+    features = features.drop(columns=["x", "y"], errors="ignore")
+    if path.suffix.lower() == ".geojson":
+        image = image_in_use(viewer)
+        origin = (0, 0) if image is None else layers.slide_reader(image)().origin
+        write_geojson(path, _qupath_points(points, features), origin)
+    else:
+        columns = {str(name): _plain_values(column) for name, column in features.items()}
         write_csv(path, [{"x": points[:, 1], "y": points[:, 0], **columns}])
-        return
-    numbers, classes = (
-        features.select_dtypes("number"),
-        features.get("class", pd.Series([""] * len(points))).astype(object).fillna("").astype(str),
-    )
-    write_geojson(
-        path,
-        (
-            qupath_feature(
-                {"type": "Point", "coordinates": point[::-1].tolist()},
-                "annotation",
-                name,
-                colour_of(name),
-                numbers.iloc[n].astype(float).to_dict(),
-            )
-            for n, (point, name) in enumerate(zip(points, classes, strict=True))
-        ),
-    )
+
+
+def _in_image_pixels(points: Array, options: layers.LayerOptions, viewer: ViewerModel | None) -> Array:
+    """Points that were placed on some image keep their values. Others are taken to the image in use."""
+    image = image_in_use(viewer)
+    if viewer is None or image is None:
+        return points[:, -2:]
+    stand_in = Points(ndim=points.shape[1], **{key: options[key] for key in layers.placement(image) if key in options})
+    images = [layer for layer in viewer.layers if isinstance(layer, Image)]
+    if any(np.allclose(layers.to_world(stand_in), layers.to_world(other)) for other in images):
+        return points[:, -2:]
+    return layers.on_image(points, stand_in, image)
+
+
+def _plain_values(column: pd.Series) -> Array:
+    return column.to_numpy() if column.dtype.kind == "f" else column.astype(object).fillna("").to_numpy()
+
+
+def _qupath_points(points: Array, features: pd.DataFrame) -> Iterator[Json]:
+    classes = _plain_values(features["class"]).astype(str) if "class" in features else [""] * len(points)
+    numbers = features.select_dtypes("number").astype(float)
+    for number, ((row, column), name) in enumerate(zip(points.tolist(), classes, strict=True)):
+        point = {"type": "Point", "coordinates": [column, row]}
+        yield qupath_feature(point, "annotation", name, class_colour(name), numbers.iloc[number].to_dict())

@@ -5,18 +5,19 @@ OpenGL drivers, Mesa among them, then crash in a later draw. Each draw enables w
 disabling them all is safe.
 """
 
-from typing import Any
+from napari.components import ViewerModel
+from napari.utils.events import Event
 
 _VERTEX_ARRAYS = 16  # as many as every OpenGL has
 
 
-def guard_canvas(viewer: Any) -> None:
+def guard_canvas(viewer: ViewerModel) -> None:
     """Make it safe to remove layers from this viewer. Calling it again changes nothing."""
     if hasattr(viewer, "window"):
         viewer.layers.events.removed.connect(_release_vertex_arrays)
 
 
-def _release_vertex_arrays(event: Any) -> None:
+def _release_vertex_arrays(event: Event) -> None:
     from qtpy.QtWidgets import QApplication, QOpenGLWidget
     from vispy.gloo import gl
 

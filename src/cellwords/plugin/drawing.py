@@ -1,58 +1,108 @@
 """Cells as points layers."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from napari.layers import Points
+from napari.layers import Image, Points
+from napari.utils.color import ColorArray
 
-from cellwords.analysis.result import Result
+from cellwords.analysis.result import FLAGGED_FROM, AnyResult
 from cellwords.arrays import Array
-from cellwords.mitosis.result import MitosisResult
 from cellwords.plugin.layers import placement
-from cellwords.report.palette import NEAR_MISS, rgb_of
-from cellwords.review.queue import strengths
 
-RING_UM, DOT_UM = 20.0, 2.6
-_CLEAR = 0, 0, 0, 0
+NEAR_MISS, NEAR_MISS_COLOUR = "near miss", "#56B4E9"
+IN_VIEW = " (in view)"  # ends the name of a layer that holds only the cells in view
+RING_UM = 20.0
+CURSOR_COLOUR = "#00FFFF"
 
-
-def empty_points(name: str, image: Any) -> Points:
-    return Points(np.empty((0, 2)), name=name, **placement(image))
+_LARGEST = 10_000  # screen pixels
 
 
-def draw_cells(layer: Points, result: Result[Any], rows: Array, cursor: Array | None = None) -> None:
-    """Show rows of a result's cells: mitoses as rings, nuclei as dots; the user's as squares; and a cursor."""
-    cells, ringed = result.cells, isinstance(result, MitosisResult)
-    names = [*cells.names, NEAR_MISS]
-    codes = np.where(ringed & (cells.classes[rows] == 0) & ~cells.decided[rows], len(cells.names), cells.classes[rows])
-    colours = np.array([(*rgb_of(name), 255) for name in names])[codes] / 255
-    features = {
-        "class": pd.Categorical(np.array(names)[codes]),
-        "score" if ringed else "signal": strengths(result, rows)[0],
-        "decided_by": pd.Categorical.from_codes(cells.decided[rows].astype(int), ["model", "user"]),
-    }
-    style = {
-        "border_color": colours,
-        "face_color": np.tile(_CLEAR, (len(rows), 1)) if ringed else colours,
-        "size": np.full(len(rows), (RING_UM if ringed else DOT_UM) / result.source.pixel_size),
-        "border_width": np.full(len(rows), 0.09 if ringed else 0.1),
-        "symbol": np.where(cells.decided[rows], "square", "disc"),
-    }
-    points, table = cells.points[rows], pd.DataFrame(features)
-    if cursor is not None:
-        mark = (0, 1, 1, 1), _CLEAR, (1.5 if ringed else 0.9) * RING_UM / result.source.pixel_size, 0.04, "square"
-        style = {
-            name: np.concatenate([values, [extra]]) for (name, values), extra in zip(style.items(), mark, strict=True)
+class _Style(NamedTuple):
+    """How one kind of marker is drawn. Sizes are in µm, and a border is a share of the size."""
+
+    size: float
+    border: float
+    cursor_size: float
+    smallest: int  # screen pixels; kept low, so that markers do not hide the tissue when zoomed out
+
+
+_STYLES = {"ring": _Style(RING_UM, 0.07, 30.0, 7), "outline": _Style(12.0, 0.06, 18.0, 0)}
+
+
+def rgba(colours: Sequence[str]) -> Array:
+    return np.asarray(ColorArray(list(colours)))
+
+
+def empty_points(name: str, image: Image) -> Points:
+    return Points(np.empty((0, 2)), name=name, face_color="transparent", **placement(image))
+
+
+def shown_classes(result: AnyResult, rows: Array) -> pd.Categorical:
+    """The class of each of these cells. One that neither the model nor the user has listed is a near miss."""
+    cells = result.cells
+    is_near_miss = cells.among(result.classes.rejected.name)[rows] & ~cells.decided[rows]
+    names = np.where(is_near_miss, NEAR_MISS, np.array(cells.names)[cells.classes[rows]])
+    return pd.Categorical(names)
+
+
+def legend_names(result: AnyResult, rows: Array) -> pd.Categorical:
+    """What each of these cells is drawn as: its class, or if it is counted and flagged, the flag's class."""
+    names, flag = np.array(shown_classes(result, rows), object), result.analysis.flag
+    if flag is not None and flag.implied_by:
+        is_counted = result.cells.among(*result.classes.counted)[rows]
+        names[is_counted & (result.flag_values(rows) >= FLAGGED_FROM)] = flag.implied_by
+    return pd.Categorical(names)
+
+
+def colour_of(result: AnyResult, name: str) -> str:
+    return NEAR_MISS_COLOUR if name == NEAR_MISS else result.classes.colour_of(name)
+
+
+def draw_cells(
+    layer: Points,
+    result: AnyResult,
+    rows: Array,
+    cursor: Array | None = None,
+    *,
+    mark_all: bool = False,
+    always_in_sight: bool = True,
+) -> None:
+    """Show rows of a result's cells: the model's in rings and the user's in squares, with a larger square as cursor.
+
+    Where the analysis outlines its cells, only the user's get a marker, unless told to `mark_all`. Markers that are
+    not `always_in_sight` shrink away with the tissue.
+    """
+    style, microns = _STYLES[result.analysis.marker], result.source.pixel_size
+    drawn_as, decided = legend_names(result, rows), result.cells.decided[rows]
+    colours = rgba([CURSOR_COLOUR, *(colour_of(result, name) for name in drawn_as.categories)])
+    points, border_colours = result.cells.points[rows], colours[drawn_as.codes + 1]
+    sizes, is_square = np.full(len(rows), style.size / microns), decided
+    if result.analysis.marker == "outline" and not mark_all:
+        border_colours[~decided, 3] = 0
+    features = pd.DataFrame(
+        {
+            "class": shown_classes(result, rows),
+            result.analysis.strength: result.strengths(rows),
+            "decided_by": pd.Categorical.from_codes(decided.astype(int), ["model", "user"]),
         }
-        points, table = np.vstack([points, cursor]), table.reindex(range(len(rows) + 1))
+    )
+    if cursor is not None:
+        points, border_colours = np.vstack([points, cursor]), np.vstack([border_colours, colours[0]])
+        sizes, is_square = np.append(sizes, style.cursor_size / microns), np.append(is_square, True)
+        features = features.reindex(range(len(points)))
+
     layer.selected_data = set()
-    layer.canvas_size_limits = 14 if ringed else 3, 10_000  # so that they show on a whole slide
+    layer.canvas_size_limits = style.smallest if always_in_sight else 0, _LARGEST
     if not np.array_equal(layer.data, points):
         layer.data = points
-    with layer.events.blocker_all():  # or each would redraw the layer
-        layer.features = table
-        for name, values in style.items() if len(points) else ():
-            setattr(layer, name, values)
+    with layer.events.blocker_all():  # or each line would redraw the layer
+        layer.features = features
+        if len(points):
+            layer.border_color, layer.size = border_colours, sizes
+            layer.border_width = style.border * sizes.min() / sizes
+            layer.symbol = np.where(is_square, "square", "disc")
     layer.refresh()
     layer.editable = False  # changes go through the review, so that they can be undone and are saved

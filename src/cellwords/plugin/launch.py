@@ -1,44 +1,37 @@
-"""Opening napari with the panels docked, and opening a review in it."""
+"""Starting napari with the panels docked."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from cellwords import suffixes
 from cellwords.errors import CellwordsError
+from cellwords.plugin.docking import dock
 
-PLUGIN = "napari-cellwords"
+if TYPE_CHECKING:
+    from napari import Viewer
 
-
-def dock(viewer: Any, name: str) -> Any:
-    """Dock a panel, or bring it to the front, and return it."""
-    docked, panel = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
-    docked.show()
-    docked.raise_()
-    return panel
+_KNOWN_FILES = (*suffixes.IMAGES, *suffixes.ANNOTATIONS, suffixes.RESULT, suffixes.REVIEW)
 
 
-def open_viewer(inputs: Iterable[Path]) -> Any:
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise CellwordsError("There is no display to open napari on. The other commands need none.")
-    try:
-        import qtpy  # noqa: F401
-    except ImportError as error:
-        raise CellwordsError("napari needs a Qt binding: install napari-cellwords with its `qt` extra.") from error
+def open_viewer(inputs: Iterable[Path], observer: str | None = None) -> "Viewer":
+    """Open files in a new viewer, or a folder as a study. `observer` names whose reviews are opened."""
+    files, folder = _sorted_out(list(inputs))
+    _check_display()
     import napari
 
-    from cellwords.formats.folders import list_images
-    from cellwords.plugin.contributions import get_reader
+    from cellwords.plugin.opening import open_path
 
-    paths = list_images(inputs)
-    if unknown := [path for path in paths if not path.exists() or get_reader(str(path)) is None]:
-        raise CellwordsError(f"{unknown[0]} does not exist, or is not an image, an annotation file or a result.")
     viewer = napari.Viewer()
     for name in ("Normalise colour", "IHC", "Mitoses"):
         dock(viewer, name)
-    for path in paths:
-        viewer.open(path, plugin=PLUGIN)
+    if folder:
+        dock(viewer, "Study").open_folder(folder, observer)
+    for path in files:
+        open_path(path, viewer, observer)
     return viewer
 
 
@@ -46,24 +39,29 @@ def run() -> None:
     """Hand over to napari until its window is closed."""
     import napari
 
+    # napari collects garbage whenever a layer is removed. Leaving out what is loaded by now makes that quick.
+    gc.freeze()
     napari.run()
 
 
-def open_for_review(path: str) -> None:
-    """Open a result with its panel. If its slide has moved out of reach, ask where it is."""
-    from qtpy.QtWidgets import QFileDialog
+def _sorted_out(paths: list[Path]) -> tuple[list[Path], Path | None]:
+    """The files, and the one folder that is not itself a slide."""
+    files = [path for path in paths if path.name.lower().endswith(_KNOWN_FILES)]
+    folders = [path for path in paths if path not in files and path.is_dir()]
+    for path in paths:
+        if not path.exists():
+            raise CellwordsError(f"{path} does not exist.")
+        if path not in files + folders:
+            raise CellwordsError(f"{path} is not an image, an annotation file, a result or a folder.")
+    if len(folders) > 1:
+        raise CellwordsError("Name one folder. Its worklist can then take in slides from others.")
+    return files, next(iter(folders), None)
 
-    from cellwords.plugin.layers import viewer_of
-    from cellwords.plugin.views import SlideNotFoundError, open_review, review_of
-    from cellwords.slide.opening import open_slide
 
+def _check_display() -> None:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise CellwordsError("There is no display to open napari on. The other commands need none.")
     try:
-        points = open_review(path)
-    except SlideNotFoundError as error:
-        moved, _ = QFileDialog.getOpenFileName(
-            None, str(error).replace("Open it first.", "Where is it?"), str(Path(path).parent)
-        )
-        if not moved:
-            raise
-        points = open_review(path, slide=open_slide(moved))
-    dock(viewer_of(None), "Mitoses" if review_of(points).result.TABLE == "mitoses" else "IHC")
+        import qtpy  # noqa: F401
+    except ImportError as error:
+        raise CellwordsError("napari needs a Qt binding: install napari-cellwords with its `qt` extra.") from error

@@ -1,32 +1,51 @@
 """An action in two halves, so that a panel can run the slow one off the UI thread."""
 
 from collections.abc import Callable, Generator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from napari.layers import Layer
 
 from cellwords.progress import Progress, silent
 
-Steps = Generator[None, None, Any]
+Made = TypeVar("Made")
+Shown = TypeVar("Shown")
+
+Steps = Generator[None, None, Shown]
+"""Work on the UI thread that yields between its parts, so that the window can be redrawn."""
 
 
-class Task(NamedTuple):
-    """`work` touches no layer. `show` gets what it returned, on the UI thread, if `needs` are all still open.
+@dataclass(frozen=True)
+class Task(Generic[Made, Shown]):
+    """`work` touches no layer. `show` gets what it returned, on the UI thread, if the layers in `needs` are open.
 
     Adding a layer holds up the UI for a moment, so a `show` that adds several yields between them.
+    A panel calls `meanwhile` on the UI thread as the work goes on, and `tidy` when the task ends in any way.
     """
 
-    work: Callable[[Progress], Any]
-    show: Callable[[Any], Any]
-    needs: tuple[Any, ...] = ()
+    work: Callable[[Progress], Made]
+    show: Callable[[Made], Shown | Steps[Shown]]
+    needs: tuple[Layer, ...] = ()
+    meanwhile: Callable[[], None] = lambda: None
+    tidy: Callable[[], None] = lambda: None
 
-    def showing(self, made: Any) -> Steps:
+    def showing(self, made: Made) -> Steps[Shown]:
         shown = self.show(made)
-        return (yield from shown) if isinstance(shown, Generator) else shown
+        if isinstance(shown, Generator):
+            return (yield from shown)
+        return shown
 
-    def run(self) -> Any:
+    def run(self) -> Shown:
+        """Do both halves now, on this thread."""
         return at_once(self.showing(self.work(silent)))
 
 
-def at_once(steps: Steps) -> Any:
+def in_background(work: Callable[[Progress], Made]) -> Task[Made, Made]:
+    """A task that changes no layer, such as writing a file."""
+    return Task(work, lambda made: made)
+
+
+def at_once(steps: Steps[Shown]) -> Shown:
     while True:
         try:
             next(steps)

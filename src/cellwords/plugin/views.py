@@ -1,287 +1,237 @@
 """A review's layers, which follow it as it changes."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
-from napari.utils import CyclicLabelColormap
+from napari.utils.events import Event
+from napari.utils.notifications import show_error
 from psygnal import Signal
-from superqt.utils import qdebounced
+from superqt.utils import ensure_main_thread, qdebounced
 
-from cellwords.analysis.source import fingerprint
+from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
-from cellwords.errors import CellwordsError
-from cellwords.formats.atomic import PathLike
-from cellwords.mitosis.result import DENSITY_CELL_UM, MitosisResult
-from cellwords.plugin.drawing import draw_cells, empty_points
-from cellwords.plugin.layers import (
-    FIELD_SIDE,
-    placement,
-    slide_layer,
-    slide_reader,
-    to_world,
-    unwrapped,
-    viewer_of,
-    visible_window,
-)
-from cellwords.plugin.task import Steps, at_once
-from cellwords.report.palette import colour_of
-from cellwords.review.queue import worth_a_look
+from cellwords.plugin import camera, overlays
+from cellwords.plugin.drawing import IN_VIEW, draw_cells, empty_points
+from cellwords.plugin.layers import placement
+from cellwords.plugin.task import Steps
 from cellwords.review.session import Review
-from cellwords.slide.base import Slide
+from cellwords.slide.hotspot import Hotspot
 
 MOST_DRAWN = 5000  # past this, a points layer holds only the cells in view
+HOTSPOT_COLOUR = "#009E73"
+OF_A_REVIEW = "of a review"  # the metadata key of layers that are not the user's to analyse
+
+_CLOSE_UP_UM = 160.0  # the field that is shown round a cell
+_LEAST_MAPPED_MM2 = 2.0  # a smaller field gets no density map
+_VIEW_MARGIN = 100  # pixels
+_PAN_PAUSE_MS = 120
+_DISC_CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
+_HOTSPOT_LINE = 1 / 80  # of its radius
 
 
-class _OpenViews(list["ReviewView"]):
-    changed = Signal()
-    __hash__ = object.__hash__  # type: ignore[assignment]
-
-
-VIEWS = _OpenViews()
+class AddLayer(Protocol):
+    def __call__(self, layer: Layer, image: Image, *, below: Layer | None = None) -> None: ...
 
 
 class ReviewView:
-    """`points` shows the listed cells; `marks` the near misses, the rejected cells and the cursor."""
+    """`points` shows the listed cells, and `unlisted` the near misses, the rejected cells and the cursor.
 
-    def __init__(self, viewer: Any, image: Image, review: Review) -> None:
+    The other layers appear only if the result has something to show in them.
+    """
+
+    redrawn = Signal()
+
+    def __init__(self, viewer: ViewerModel, image: Image, review: Review, add_layer: AddLayer) -> None:
         self.viewer, self.image, self.review = viewer, image, review
+        self.analysis = review.result.analysis
         self.cursor: Array | None = None
-        self.is_mitosis = isinstance(review.result, MitosisResult)
-        self.points = empty_points(f"{image.name} {review.result.TABLE}", image)
-        self.marks = empty_points("near misses" if self.is_mitosis else "review marks", image)
-        self.hotspot = Shapes(
-            name="hotspot", ndim=2, face_color="transparent", edge_color=colour_of("hotspot"), **placement(image)
-        )
-        self._under: Any = None
-        self._drawn: tuple[Any, ...] = ()
-        self._drawing = False
-        self._follow_camera: Callable[..., Any] | None = None
-        self._spot: Any = None
+        self.points = empty_points(f"{image.name} {self.analysis.table}", image)
+        self.unlisted = empty_points("near misses" if self.analysis.marker == "ring" else "review marks", image)
+        self.hotspot = Shapes(name="hotspot", ndim=2, face_color="transparent", **placement(image))
+        self.outlines: Labels | None = None
+        self.density: Image | None = None
+        self.quality: Labels | None = None
+        self._add_layer = add_layer
+        self._drawn_hotspot: Hotspot | None = None
+        self._drawn_flaws: Array | None = None
+        self._outlined_classes: tuple[str, ...] = ()
+        self._is_quality_painted = self._is_drawing = self._is_open = False
+        self._after_panning = qdebounced(self._draw_cells, timeout=_PAN_PAUSE_MS)
 
-    def appear(self) -> Steps:
-        """Add the layers, and follow the review from then on."""
-        for draw in (self._draw_underlay, self._draw_hotspot, self._draw_points):
-            yield
-            draw()
-        for layer in (self.marks, self.points):
-            yield
-            self.viewer.add_layer(layer).editable = False
-        yield
-        self.review.listeners.append(self.redraw)
-        self.hotspot.events.data.connect(self._hotspot_dragged)
-        self.viewer.layers.events.removed.connect(self._layer_removed)
-        VIEWS.append(self)
-        VIEWS.changed.emit()
-
-    def disappear(self) -> None:
-        self.close()
-        for layer in self.layers:
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+    @property
+    def result(self) -> AnyResult:
+        return self.review.result
 
     @property
     def layers(self) -> list[Layer]:
-        return [layer for layer in (self._under, self.hotspot, self.marks, self.points) if layer is not None]
+        made = self.quality, self.density, self.outlines, self.hotspot, self.unlisted, self.points
+        return [layer for layer in made if layer is not None]
+
+    @property
+    def has_hotspot(self) -> bool:
+        return self.hotspot in self.viewer.layers and len(self.hotspot.data) > 0
+
+    @property
+    def painted_quality(self) -> Array | None:
+        """The quality map, if the user has painted on it."""
+        if self.quality is None or not self._is_quality_painted or self.quality not in self.viewer.layers:
+            return None
+        return np.array(self.quality.data)
+
+    def appear(self) -> Steps[None]:
+        """Add the layers, one at a step, and follow the review from then on."""
+        for draw in (self._draw_quality, self._draw_density, self._draw_outlines, self._draw_hotspot, self._draw_cells):
+            yield
+            draw()
+        for layer in (self.unlisted, self.points):
+            yield
+            self._add(layer)
+            layer.editable = False
+        yield
+        self._is_open = True
+        self.review.changed.connect(self.redraw)
+        self.review.save_failed.connect(_show_failed_save)
+        self.hotspot.events.data.connect(self._hotspot_dragged)
+        self.viewer.scene.camera.events.connect(self._camera_moved)
+
+    def close(self) -> None:
+        """Stop following the review. The layers stay."""
+        self._is_open = False
+        self._after_panning.cancel()
+        self.review.changed.disconnect(self.redraw)
+        self.viewer.scene.camera.events.disconnect(self._camera_moved)
 
     def redraw(self) -> None:
-        self._drawing = True
-        try:
-            self._draw_underlay()
-            self._draw_hotspot()
-            self._draw_points()
-        finally:
-            self._drawing = False
+        self._draw_quality()
+        self._draw_density()
+        self._draw_outlines()
+        self._draw_hotspot()
+        self._draw_cells()
+        self.redrawn.emit()
 
     def point_at(self, cursor: Array | None, *, centre: bool = True) -> None:
         """Put the cursor on a (row, column), and bring it to the middle of the canvas."""
         self.cursor = cursor
         if cursor is not None and centre:
-            matrix, camera = to_world(self.image), self.viewer.scene.camera
-            world_per_um = np.linalg.norm(matrix[:2, 0]) / self.review.result.source.pixel_size
-            camera.zoom = max(camera.zoom, min(self.viewer.canvas.size) / (160 * world_per_um))
-            camera.center = tuple((matrix @ (*cursor, 1))[:2])
-        self._draw_marks()
+            camera.centre_on(self.viewer, self.image, cursor, _CLOSE_UP_UM / self.result.source.pixel_size)
+        self._draw_unlisted()
 
-    def close(self) -> None:
-        if self in VIEWS:
-            VIEWS.remove(self)
-            self.review.listeners.remove(self.redraw)
-            self.viewer.layers.events.removed.disconnect(self._layer_removed)
-            if self._follow_camera:
-                self.viewer.scene.camera.events.disconnect(self._camera_moved)
-            VIEWS.changed.emit()
+    def show_quality(self) -> Labels:
+        """The quality map's layer, which is added now if it marks nothing or was removed."""
+        if self.quality is None:
+            self.quality = overlays.quality_layer(self.result, self.image)
+            self.quality.events.paint.connect(self._quality_painted)
+        self._add(self.quality)
+        return self.quality
 
-    def _in_view(self, rows: Array) -> Array:
+    def _add(self, layer: Layer) -> None:
+        if layer not in self.viewer.layers:
+            layer.metadata[OF_A_REVIEW] = True
+            self._add_layer(layer, self.image, below=None if layer is self.points else self.unlisted)
+
+    def _draw_cells(self) -> None:
+        listed = self.result.listed
+        self.points.name = self.points.name.removesuffix(IN_VIEW) + (IN_VIEW if len(listed) > MOST_DRAWN else "")
+        draw_cells(self.points, self.result, self._few_enough(listed))
+        self._draw_unlisted()
+
+    def _draw_unlisted(self) -> None:
+        result = self.result
+        rejected = np.flatnonzero(result.cells.decided)
+        rows = np.union1d(result.near_misses, rejected).astype(int)
+        rows = rows[~np.isin(rows, result.listed, kind="table")]
+        draw_cells(self.unlisted, result, self._few_enough(rows), self.cursor, always_in_sight=False)
+
+    def _few_enough(self, rows: Array) -> Array:
+        """These rows; or if they are too many to draw quickly, those in view, thinned out if need be."""
         if len(rows) <= MOST_DRAWN:
             return rows
-        if self._follow_camera is None:
-            self._follow_camera = qdebounced(self._draw_points, timeout=120)
-            self.viewer.scene.camera.events.connect(self._camera_moved)
-        rows = rows[visible_window(self.viewer, self.image).grown(100).contains(self.review.result.cells.points)[rows]]
+        cells = self.result.cells
+        in_view = camera.visible_window(self.viewer, self.image).grown(_VIEW_MARGIN).contains(cells.points)
+        rows = rows[in_view[rows]]
         return rows[:: len(rows) // MOST_DRAWN + 1]
 
-    def _camera_moved(self, event: Any) -> None:
-        if self._follow_camera and event.type in ("center", "zoom"):
-            self._follow_camera()
+    def _camera_moved(self, event: Event) -> None:
+        has_too_many = max(len(self.result.listed), len(self.result.near_misses)) > MOST_DRAWN
+        if has_too_many and self.points.visible and event.type in ("center", "zoom"):
+            self._after_panning()
 
-    def _draw_points(self) -> None:
-        result = self.review.result
-        partial = " (in view)" if len(result.listed) > MOST_DRAWN else ""
-        self.points.name = self.points.name.removesuffix(" (in view)") + partial
-        draw_cells(self.points, result, self._in_view(result.listed))
-        self._draw_marks()
+    def _draw_outlines(self) -> None:
+        if self.analysis.marker != "outline":
+            return
+        if self.outlines is None:
+            self.outlines = overlays.outline_layer(lambda: self.result, self.image)
+            self._add(self.outlines)
+        elif self.result.cells.names != self._outlined_classes:
+            self.outlines.colormap = overlays.class_colours(self.result)
+        self.outlines.refresh()
+        self._outlined_classes = self.result.cells.names
 
-    def _draw_marks(self) -> None:
-        result = self.review.result
-        others = worth_a_look(result, listed=False)
-        draw_cells(self.marks, result, self._in_view(others), self.cursor)
+    def _draw_density(self) -> None:
+        """The map takes a moment on a whole slide, so it is kept up to date only while it is shown."""
+        is_wanted = self.result.tissue.area >= _LEAST_MAPPED_MM2 if self.density is None else self.density.visible
+        if not is_wanted or (density := self.result.density()) is None:
+            return
+        if self.density is None:
+            self.density = overlays.density_layer(*density, self.result, self.image)
+            self.density.events.visible.connect(lambda _: self._draw_density())
+            self._add(self.density)
+        else:
+            self.density.data = density[0]
+
+    def _draw_quality(self) -> None:
+        flaws, drawn = self.result.tissue.flaws, self._drawn_flaws
+        self._drawn_flaws = flaws
+        if flaws is drawn:
+            return
+        if self.quality is not None:
+            self.quality.data = flaws.copy()
+        elif flaws.any():
+            self.show_quality()
+
+    def _quality_painted(self, event: Event) -> None:
+        self._is_quality_painted = True
 
     def _draw_hotspot(self) -> None:
-        result = self.review.result
-        spot = result.hotspot
-        if spot and spot == self._spot:
+        spot = self.result.hotspot
+        if spot is not None and spot.radius > max(self.result.source.shape) / 2:
+            spot = None  # it takes in the whole field
+        if spot == self._drawn_hotspot:
             return
-        self._spot = spot
-        self.hotspot.selected_data = set()
-        self.hotspot.data = []
-        if spot is not None and (not self.is_mitosis or result.tissue.area >= result.settings.hotspot_mm2):
-            box = np.add(spot.centre, spot.radius * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]))
-            self.hotspot.add_ellipses(
-                [box], edge_width=spot.radius / 30, face_color=[(0, 0, 0, 0.01)], edge_color=colour_of("hotspot")
-            )
-            self._insert(self.hotspot)
+        self._drawn_hotspot = spot
+        with self._drawing():
+            self.hotspot.selected_data = set()
+            self.hotspot.data = []
+            if spot is not None:
+                self.hotspot.add_ellipses(
+                    [spot.centre + spot.radius * _DISC_CORNERS],
+                    edge_width=spot.radius * _HOTSPOT_LINE,
+                    edge_color=HOTSPOT_COLOUR,
+                    face_color="transparent",
+                )
+                self._add(self.hotspot)
 
-    def _hotspot_dragged(self, event: Any) -> None:
-        if not self._drawing and self in VIEWS and event.action in ("changed", "removed"):
-            self._spot = None
-            self.review.move_hotspot(tuple(self.hotspot.data[0].mean(axis=0)) if len(self.hotspot.data) else None)
+    @contextmanager
+    def _drawing(self) -> Iterator[None]:
+        """Tells our own changes to the hotspot's layer from the user's."""
+        self._is_drawing = True
+        try:
+            yield
+        finally:
+            self._is_drawing = False
 
-    def _draw_underlay(self) -> None:
-        """The density of mitoses, or the nuclei's outlines. Drawn again only when the listed cells change."""
-        result = self.review.result
-        state = result.found.points, result.listed
-        if self._drawn and self._drawn[0] is state[0] and np.array_equal(self._drawn[1], state[1]):
-            return
-        self._drawn = state
-        if self.is_mitosis and result.tissue.area < result.settings.hotspot_mm2:
-            return
-        data = result.density() if self.is_mitosis else _outline_levels(result)
-        if self._under is None:
-            self._under = (
-                _density_layer(data, result, self.image) if self.is_mitosis else _outline_layer(data, self.image)
-            )
-            self._insert(self._under)
-        else:
-            self._under.data = data
-
-    def _insert(self, layer: Layer) -> None:
-        layers = self.viewer.layers
-        if layer not in layers:
-            active = layers.selection.active
-            layers.insert(layers.index(self.marks) if self.marks in layers else len(layers), layer)
-            layers.selection.active = active
-
-    def _layer_removed(self, event: Any) -> None:
-        if event.value is self.image or event.value is self.points:
-            self.close()
+    def _hotspot_dragged(self, event: Event) -> None:
+        if self._is_open and not self._is_drawing and event.action in ("changed", "removed"):
+            self._drawn_hotspot = None
+            discs = self.hotspot.data
+            self.review.move_hotspot(tuple(discs[0].mean(axis=0)) if len(discs) else None)
 
 
-def _outline_levels(result: Any) -> Any:
-    if max(result.source.shape) <= FIELD_SIDE:
-        return result.labels()[:]
-    return [result.labels(2**n) for n in range(int(np.log2(max(result.source.shape) / 1024)) + 1)]
-
-
-def _outline_layer(data: Any, image: Image) -> Labels:
-    one_colour = CyclicLabelColormap(colors=["transparent", "#009E73", "#00A87B"])
-    layer = Labels(
-        data,
-        name=f"{image.name} outlines",
-        multiscale=isinstance(data, list),
-        colormap=one_colour,
-        opacity=0.9,
-        **placement(image),
-    )
-    layer.contour, layer.editable = 1, False
-    return layer
-
-
-def _density_layer(data: Array, result: Any, image: Image) -> Image:
-    step = DENSITY_CELL_UM / result.source.pixel_size
-    cells = np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
-    style = {
-        "colormap": "viridis",
-        "opacity": 0.5,
-        "visible": False,
-        "interpolation2d": "linear",
-        "contrast_limits": (0, max(data.max(), 1)),
-        "metadata": {"picture": True},
-    }
-    return Image(
-        data,
-        name="mitoses per mm²",
-        scale=np.linalg.norm((to_world(image) @ cells)[:2, :2], axis=0),
-        affine=_without_scale(to_world(image) @ cells),
-        units=image.units[-2:],
-        **style,
-    )
-
-
-def _without_scale(matrix: Array) -> Array:
-    return matrix / np.r_[np.linalg.norm(matrix[:2, :2], axis=0), 1]
-
-
-def view_on(image: Any, kind: str) -> ReviewView | None:
-    """The open review of this kind on an image layer."""
-    return next((view for view in VIEWS if view.image is unwrapped(image) and kind == view.review.result.KIND), None)
-
-
-def review_of(layer: Any) -> Review:
-    """The review behind a result's layer. Its `result` has the table and the scores."""
-    for view in VIEWS:
-        if any(unwrapped(layer) is own for own in (view.image, *view.layers)):
-            return view.review
-    raise CellwordsError("This layer shows no mitosis or IHC result.")
-
-
-def show_review(review: Review, viewer: Any, image: Image) -> Steps:
-    """Put a review's layers in place of any earlier ones, and return its points layer."""
-    if earlier := view_on(image, review.result.KIND):
-        earlier.review.autosave.wait()
-        earlier.disappear()
-    view = ReviewView(viewer, image, review)
-    try:
-        yield from view.appear()
-    except GeneratorExit:  # stopped with only some of the layers added
-        view.disappear()
-        raise
-    return view.points
-
-
-def open_review(path: PathLike, *, slide: Slide | None = None, viewer: Any = None) -> Any:
-    """Open a saved review or a command's result over its slide, and return its points layer.
-
-    The slide is looked for among the open layers, where it was, and around the file. Or pass it.
-    """
-    viewer, review = viewer_of(None, viewer), Review.open(path, slide)
-    source = review.result.source
-    for layer in viewer.layers:
-        if isinstance(layer, Image) and layer.rgb and tuple(layer.level_shapes[0][-2:]) == source.shape:
-            candidate = slide_reader(layer, source.pixel_size)()
-            if fingerprint(candidate) == source.fingerprint:
-                review.slide = candidate
-                return at_once(show_review(review, viewer, layer))
-    if review.slide is None:
-        raise SlideNotFoundError(
-            f"The image of {Path(path).name} ({source.file_name or 'never saved'}) was not found. Open it first."
-        )
-    viewer.canvas.overlays.scale_bar.visible = True
-    data, options, _ = slide_layer(review.slide.with_pixel_size(source.pixel_size), source.name)
-    return at_once(show_review(review, viewer, viewer.add_image(data, **options)))
-
-
-class SlideNotFoundError(CellwordsError):
-    """A review's slide has moved out of reach."""
+@ensure_main_thread
+def _show_failed_save(error: Exception) -> None:
+    """For a review that no panel shows, such as one in the console or one that was just closed."""
+    show_error(str(error))

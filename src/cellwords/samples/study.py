@@ -10,10 +10,10 @@ import numpy as np
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike, write_text
+from cellwords.formats.slide_writing import write_ome_tiff
 from cellwords.progress import Progress, silent, track
 from cellwords.samples.synthetic import synthetic_he, synthetic_ihc
-from cellwords.slide.base import Slide, pyramid
-from cellwords.slide.export import write_ome_tiff
+from cellwords.slide.base import Slide
 
 PIXEL_SIZE = 0.5  # µm
 MANIFEST = "manifest.csv"
@@ -99,4 +99,4 @@ def _section(fields: Sequence[Array], grid: tuple[int, int], rng: np.random.Gene
     image = np.vstack([np.hstack(turned[start : start + columns]) for start in range(0, len(turned), columns)])
     down, across = (np.linspace(-1, 1, side, dtype=np.float32) for side in image.shape[:2])
     image[np.hypot(down[:, None], across) > _TISSUE_REACH] = _GLASS
-    return Slide(pyramid(Slide([image])), PIXEL_SIZE, "file")
+    return Slide([image], PIXEL_SIZE, "file")

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from qtpy.QtWidgets import QApplication, QWidget
+from qtpy.QtWidgets import QApplication, QPushButton, QWidget
 
 from cellwords import suffixes
 from cellwords.errors import CellwordsError
+from cellwords.formats.writing import write_rows
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.runner import Runner
-from cellwords.plugin.task import Task
+from cellwords.plugin.task import in_background
 from cellwords.plugin.views import ReviewView
 from cellwords.report import exports
 from cellwords.report.pages import write_report
 from cellwords.review.script import as_script
+from cellwords.review.session import Review
 
 
 class ExportTab(QWidget):
@@ -29,31 +30,32 @@ class ExportTab(QWidget):
                 "Save review…",
                 "Regions, results, decisions and settings in one file. Drop it on napari to go on.",
                 suffixes.REVIEW,
-                self._save_review,
+                lambda review, path: review.save(path),
             ),
-            "report": self._saver(
-                "Report…",
-                "One HTML page that needs no network.",
-                ".html",
-                lambda r, path: write_report(r.result, r.slide, path),
-            ),
+            "report": self._saver("Report…", "One HTML page that needs no network.", ".html", _write_report),
             "table": self._saver(
-                "Table…",
+                "Table of cells…",
                 "CSV of the cells, with x and y in full-resolution pixels.",
                 ".csv",
-                lambda r, path: exports.export_table(r.result, path),
+                lambda review, path: exports.export_table(review.result, path),
+            ),
+            "regions": self._saver(
+                "Table of regions…",
+                "CSV with the figures of each region, piece of tissue or core.",
+                ".regions.csv",
+                _write_regions,
             ),
             "decisions": self._saver(
                 "My decisions…",
                 "CSV of the cells that you decided, rejected ones too.",
                 ".decisions.csv",
-                lambda r, path: exports.export_decisions(r.result, path),
+                lambda review, path: exports.export_decisions(review.result, path),
             ),
             "geojson": self._saver(
                 "GeoJSON for QuPath…",
-                "Outlines, classes and measurements.",
+                "Regions, outlines, classes and measurements.",
                 ".geojson",
-                lambda r, path: exports.export_geojson(r.result, path),
+                lambda review, path: exports.export_geojson(review.result, path),
             ),
             "model": self._saver(
                 "Save model…",
@@ -71,35 +73,30 @@ class ExportTab(QWidget):
         self.setEnabled(self.view is not None)
         if self.view is None:
             self.saved_in.setText("")
-        elif self.view.review.is_saved:
-            self.saved_in.setText(f"Each change is saved to {self.view.review.path and self.view.review.path.name}.")
+        elif self.view.review.is_saved and self.view.review.path:
+            self.saved_in.setText(f"Each change is saved to {self.view.review.path.name}.")
         else:
             self.saved_in.setText(
                 "Until you save the review, your decisions are kept in your user data folder, and return "
                 "when you run on this image again."
             )
 
-    def _saver(self, text: str, tooltip: str, suffix: str, write: Callable[[Any, Path], Any]) -> QWidget:
+    def _saver(self, text: str, tooltip: str, suffix: str, write: Callable[[Review, Path], object]) -> QPushButton:
         def saved(path: Path) -> str:
             self.refresh()
             return f"Saved {path.name}."
 
         def save() -> None:
             assert self.view
-            review, source = self.view.review, self.view.review.result.source
+            review, source = self.view.review, self.view.result.source
             folder = Path(source.path).parent if source.path else Path()
-            if path := forms.ask_where(
-                self, text.rstrip("…"), str(folder / f"{source.name}.{review.result.TABLE}{suffix}")
-            ):
-                self._runner.start(lambda: Task(lambda _: write(review, path), lambda _: path), saved)
+            suggestion = folder / f"{source.name}.{self.view.analysis.table}{suffix}"
+            if path := forms.ask_where(self, text.rstrip("…"), str(suggestion)):
+                self._runner.start(lambda: in_background(lambda _: write(review, path)), lambda _: saved(path))
 
         return forms.button(text, tooltip, save)
 
-    @staticmethod
-    def _save_review(review: Any, path: Path) -> None:
-        review.save(path)
-
-    def _save_model(self, review: Any, path: Path) -> None:
+    def _save_model(self, review: Review, path: Path) -> None:
         if review.model is None:
             raise CellwordsError("This result's model is not at hand. Learn from your corrections, or run again.")
         review.model.save(path)
@@ -108,11 +105,23 @@ class ExportTab(QWidget):
     def _copy_script(self) -> None:
         assert self.view
         review = self.view.review
-        path = self.model_files.get(review.result.model.hash)
-        if path is None and not review.uses_shipped_model:
+        model_file = self.model_files.get(review.result.model.hash)
+        if model_file is None and not review.uses_shipped_model:
             self._runner.say("Save the model first, so that the script can name its file.", error=True)
             return
-        QApplication.clipboard().setText(
-            as_script(review.result, str(path) if path else None, f"viewer.layers[{self.view.image.name!r}].data")
-        )
+        image = f"viewer.layers[{self.view.image.name!r}].data"
+        QApplication.clipboard().setText(as_script(review.result, str(model_file) if model_file else None, image))
         self._runner.say("Copied. The script repeats the run, without your decisions.")
+
+
+def _write_report(review: Review, path: Path) -> None:
+    if review.slide is None:
+        raise CellwordsError("A report needs the slide. Open the review with it.")
+    write_report(review.result, review.slide, path)
+
+
+def _write_regions(review: Review, path: Path) -> None:
+    rows = review.result.region_summaries()
+    if not rows:
+        raise CellwordsError("This result has no named regions, and only one piece of tissue.")
+    write_rows(path, rows)

@@ -1,29 +1,38 @@
 """A page of cell pictures to review."""
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from qtpy.QtCore import QSize, Qt, QTimer, Signal
-from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
+from cellwords.analysis.pictures import cell_picture
+from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
-from cellwords.report.palette import NEAR_MISS, rgb_of
-from cellwords.report.pictures import cell_picture
-from cellwords.review.queue import strengths
+from cellwords.plugin.drawing import colour_of, legend_names
+from cellwords.plugin.panels import forms
+from cellwords.review.session import Review
+from cellwords.slide.base import Slide
 
 PAGE = 40
-_SIDE, _FRAME = 60, 3
+KEPT, REJECTED = "✓", "✗"
+
+_SIDE, _FRAME = 64, 3  # pixels
+_FRAMED_SIDE = _SIDE + 2 * _FRAME
+_CAPTION_LINE = 14
+_MOST_KEPT_PICTURES = 50 * PAGE
 
 
-def pixmap(picture: Array) -> QPixmap:
-    picture = np.ascontiguousarray(picture)
-    return QPixmap.fromImage(
-        QImage(picture.data, picture.shape[1], picture.shape[0], picture.strides[0], QImage.Format.Format_RGB888).copy()
-    )
+class _Tile(NamedTuple):
+    """A place in the gallery, the (row, column) of the cell that it shows, and its frame's colour."""
+
+    index_in_page: int
+    point: Array
+    colour: str
 
 
 class Gallery(QListWidget):
@@ -31,64 +40,92 @@ class Gallery(QListWidget):
 
     picked = Signal(int)  # a row of the result's cells
 
-    def __init__(self, on_error: Callable[[str], None]) -> None:
-        super().__init__(toolTip="Click a cell to centre it. The frame shows its class, and ✓ that you decided it.")
+    def __init__(self, on_error: Callable[[str], None], caption_lines: int) -> None:
+        super().__init__(
+            toolTip=f"Click a cell to go to it. Its frame shows its class. You have decided those with {KEPT}, "
+            f"and left those with {REJECTED} out of the count.",
+            styleSheet=forms.SMALL_STYLE,
+        )
+        height = _FRAMED_SIDE + caption_lines * _CAPTION_LINE + 8
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setMovement(QListWidget.Movement.Static)
-        self.setIconSize(QSize(_SIDE + 2 * _FRAME, _SIDE + 2 * _FRAME))
-        self.setGridSize(QSize(_SIDE + 12, _SIDE + 28))
+        self.setIconSize(QSize(_FRAMED_SIDE, _FRAMED_SIDE))
+        self.setGridSize(QSize(_FRAMED_SIDE + 6, height))
+        self.setMinimumHeight(height + 4)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # keys belong to the viewer
-        self.setMinimumHeight(_SIDE + 36)
         self.rows: list[int] = []
-        self._on_error, self._slide = on_error, None
-        self._pictures: dict[bytes, Array] = {}
-        self._waiting: list[tuple[int, Array, str]] = []
+        self._on_error = on_error
+        self._slide: Slide | None = None
+        self._pictures: dict[bytes, QPixmap] = {}  # by position
+        self._waiting: deque[_Tile] = deque()
         self._timer = QTimer(self, interval=0, timeout=self._load_next)
         self.itemClicked.connect(lambda item: self.picked.emit(self.rows[self.row(item)]))
 
     def sizeHint(self) -> QSize:
         return QSize(280, self.minimumHeight())
 
-    def show_cells(self, review: Any, rows: Array, current: int | None) -> None:
-        result, cells = review.result, review.result.cells
-        if review.slide is not self._slide or len(self._pictures) > 50 * PAGE:
+    def show_cells(self, review: Review, rows: Array, current: int | None) -> None:
+        result = review.result
+        if review.slide is not self._slide or len(self._pictures) > _MOST_KEPT_PICTURES:
             self._slide, self._pictures = review.slide, {}
-        self.rows, self._waiting = rows.tolist(), []
+        self.rows, self._waiting = rows.tolist(), deque()
         while self.count() > len(rows):
             self.takeItem(self.count() - 1)
-        for n, (row, value) in enumerate(zip(self.rows, strengths(result, rows)[0], strict=True)):
-            name = cells.names[cells.classes[row]] if cells.classes[row] or cells.decided[row] else NEAR_MISS
-            item = self.item(n) or QListWidgetItem(self)
-            item.setText(("✓ " if cells.decided[row] else "") + ("added" if np.isnan(value) else f"{value:.2f}"))
+        for index, (name, caption) in enumerate(zip(legend_names(result, rows), captions(result, rows), strict=True)):
+            item = self.item(index) or QListWidgetItem(self)
+            item.setText(caption)
             item.setToolTip(name)
-            self._waiting.append((n, cells.points[row], name))
-            if cells.points[row].tobytes() in self._pictures:
-                self._frame(*self._waiting.pop())
-            else:
-                item.setIcon(QIcon(pixmap(np.full((_SIDE, _SIDE, 3), 128, np.uint8))))
+            tile = _Tile(index, result.cells.points[rows[index]], colour_of(result, name))
+            self._draw(tile)
+            if tile.point.tobytes() not in self._pictures:
+                self._waiting.append(tile)
         self.setCurrentRow(self.rows.index(current) if current in self.rows else -1)
         self._timer.start()
 
     def empty(self) -> None:
-        self.rows, self._waiting = [], []
+        self.rows, self._waiting, self._slide = [], deque(), None
         self.clear()
 
     def _load_next(self) -> None:
         if not self._waiting or self._slide is None:
             self._timer.stop()
             return
-        n, point, name = self._waiting.pop(0)
+        tile = self._waiting.popleft()
         try:
-            self._pictures[point.tobytes()] = cell_picture(self._slide, point, _SIDE)
-            self._frame(n, point, name)
+            self._pictures[tile.point.tobytes()] = forms.pixmap(cell_picture(self._slide, tile.point, _SIDE))
         except CellwordsError as error:
             self._on_error(str(error))
+        self._draw(tile)
 
-    def _frame(self, n: int, point: Array, name: str) -> None:
-        framed = pixmap(
-            cv2.copyMakeBorder(self._pictures[point.tobytes()], *[_FRAME] * 4, cv2.BORDER_CONSTANT, value=rgb_of(name))
-        )
+    def _draw(self, tile: _Tile) -> None:
+        framed = QPixmap(_FRAMED_SIDE, _FRAMED_SIDE)
+        framed.fill(QColor(tile.colour))
+        with QPainter(framed) as painter:
+            if picture := self._pictures.get(tile.point.tobytes()):
+                painter.drawPixmap(_FRAME, _FRAME, picture)
+            else:
+                painter.fillRect(_FRAME, _FRAME, _SIDE, _SIDE, QColor("grey"))
         icon = QIcon(framed)
-        icon.addPixmap(framed, QIcon.Mode.Selected)  # Qt would tint the cell
-        self.item(n).setIcon(icon)
+        icon.addPixmap(framed, QIcon.Mode.Selected)  # or Qt would tint the cell
+        self.item(tile.index_in_page).setIcon(icon)
+
+
+def captions(result: AnyResult, rows: Array) -> list[str]:
+    """Under each cell: the user's verdict, the value by which it was called, and its flag."""
+    is_counted = result.cells.among(*result.classes.counted)[rows]
+    verdicts = np.where(result.cells.decided[rows], np.where(is_counted, f"{KEPT} ", f"{REJECTED} "), "")
+    values = ["added" if np.isnan(value) else f"{value:.2f}" for value in result.strengths(rows)]
+    flag = result.analysis.flag
+    flags = [_flag_caption(flag.name, value) if flag else "" for value in result.flag_values(rows)]
+    return ["".join(parts) for parts in zip(verdicts, values, flags, strict=True)]
+
+
+def _flag_caption(name: str, probability: float) -> str:
+    """The user's word is 0 or 1, and the model's lies between."""
+    if np.isnan(probability):
+        return ""
+    short = f"{name[:4]}."
+    if probability in (0, 1):
+        return f"\n{name}" if probability else f"\nnot {short}"
+    return f"\n{short} {probability:.0%}"

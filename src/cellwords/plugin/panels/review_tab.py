@@ -1,216 +1,220 @@
-"""The Review tab: cut-offs, the gallery, and the buttons that mirror the keys."""
+"""The Review tab: cut-offs, the gallery, where the review stands, and the buttons that mirror the keys."""
 
 import html
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QCheckBox, QComboBox, QDialog, QInputDialog, QLabel, QMenu, QWidget
+from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QMenu, QPushButton, QWidget
 
+from cellwords.analysis.description import Analysis
+from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
-from cellwords.mitosis.explanation import explain
-from cellwords.plugin.panels.forms import button, column, row, text_label
-from cellwords.plugin.panels.gallery import PAGE, Gallery, pixmap
-from cellwords.plugin.panels.histogram import Histogram
-from cellwords.plugin.panels.reviewer import ACCEPT, REJECT, Reviewer
+from cellwords.plugin import camera
+from cellwords.plugin.controller import Controller
+from cellwords.plugin.drawing import colour_of, legend_names
+from cellwords.plugin.panels import forms
+from cellwords.plugin.panels.bindings import ACCEPT, REJECT, Bindings, class_keys
+from cellwords.plugin.panels.dialogs import ask_new_class
+from cellwords.plugin.panels.gallery import PAGE, Gallery
+from cellwords.plugin.panels.histogram import HistogramView
+from cellwords.plugin.panels.reviewer import Order, Reviewer
 from cellwords.plugin.panels.runner import Runner
 from cellwords.plugin.task import Task
-from cellwords.progress import Progress
-from cellwords.report.pages import histogram
-from cellwords.report.palette import NEAR_MISS, colour_of
-from cellwords.report.pictures import cell_picture, montage
+from cellwords.plugin.views import ReviewView
 
-
-def _swatch(name: str) -> str:
-    return f'<span style="color: {colour_of(name)}">●</span>&nbsp;{html.escape(name).replace(" ", "&nbsp;")}'
+_ADVICE_HEIGHT, _LEGEND_HEIGHT = 48, 16
+_BEHIND = 4  # cells before the current one that a new page of the gallery still shows
+_MOST_IN_LEGEND = 20_000  # cells that are looked at to learn which classes occur
 
 
 class ReviewTab(QWidget):
-    def __init__(self, runner: Runner, classes: list[str], is_mitosis: bool) -> None:
+    """No control here appears, vanishes or moves during a review, so that the mouse can rest on a button."""
+
+    def __init__(self, controller: Controller, runner: Runner, analysis: Analysis) -> None:
         super().__init__()
-        self._runner, self._is_mitosis = runner, is_mitosis
-        self.reviewer = reviewer = Reviewer(runner, classes)
-        self.histogram, self.gallery = Histogram(), Gallery(lambda text: runner.say(text, error=True))
-        self.order = QComboBox(toolTip="The gallery's order: strongest first, or nearest to the cut-off first.")
-        self.order.addItems(["by score" if is_mitosis else "by DAB", "by doubt"])
-        self.hotspot_only = QCheckBox("Hotspot", toolTip="Show only the hotspot's cells.", checked=is_mitosis)
-        self.place = QLabel(alignment=Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.accept = button(
-            f"Accept ({ACCEPT})", "It is a mitosis." if is_mitosis else "Its class is right.", reviewer.accept
-        )
-        self.reject = button(
-            f"Reject ({REJECT})", "It is not a mitosis." if is_mitosis else "It is not a nucleus.", reviewer.reject
-        )
-        self.relabel = button("Class (1-9)", "Give the cell, or the drawn area, another class.", lambda: None)
-        self.add = button("Add", "While on, a click adds a missed cell. Shift-click always does.", self._toggle_adding)
-        self.add.setCheckable(True)
-        self.area = button("Area", "Draw round many cells, to give them all one class.", reviewer.select_area)
-        self.undo, self.redo = button("Undo", "Ctrl+Z", reviewer.undo), button("Redo", "Ctrl+Shift+Z", reviewer.redo)
-        self.learn = button(
-            "Learn from my corrections",
-            "Retrain the dictionary on your decisions and rescore. Undo goes back.",
-            self._learn,
-        )
-        self.more = button("More", "The hotspot, explanations, and clearing your decisions.", lambda: None)
-        self.signed_off = QCheckBox(
-            "I have checked the hotspot" if is_mitosis else "I have checked these nuclei",
-            toolTip="Needed only where the hotspot has no cell to decide."
-            if is_mitosis
-            else "Turns an indeterminate category into that of the counts.",
-        )
-        self.legend = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, styleSheet="font-size: 11px")
-        self._build_menus()
-        column(
+        self.reviewer: Reviewer | None = None
+        self._controller, self._runner, self._analysis = controller, runner, analysis
+        self._bindings: Bindings | None = None
+        self.histogram = HistogramView(analysis.classes)
+        self.gallery = Gallery(lambda text: runner.say(text, error=True), caption_lines=2 if analysis.flag else 1)
+        self.order = QComboBox(toolTip="Which cells the gallery lists, and in what order.")
+        self.order.addItems(list(Order))
+        self.progress = QLabel(alignment=Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, styleSheet=forms.SMALL_STYLE)
+        self.advice = forms.text_label()
+        self._make_buttons()
+        self._make_menus()
+        forms.column(
             self.histogram,
-            row(self.order, self.hotspot_only, self.place),
+            forms.row(self.order, self.progress, grow=self.progress),
             self.gallery,
-            self.legend,
-            row(self.accept, self.reject, self.relabel),
-            row(self.add, self.area, self.undo, self.redo),
-            row(self.learn, self.more),
+            forms.scrolling(self.legend, _LEGEND_HEIGHT),
+            forms.scrolling(self.advice, _ADVICE_HEIGHT),
+            forms.row(self.accept, self.reject, *([self.flag] if self.flag else [self.relabel])),
+            forms.row(*([self.relabel] if self.flag else []), self.add, self.area, self.undo, self.redo),
+            forms.row(self.go_on, self.learn, self.more, grow=self.go_on),
             self.signed_off,
             into=self,
+            grow=self.gallery,
         )
-        self.layout().setStretchFactor(self.gallery, 1)
-        for control in (self.order, *self.findChildren(QCheckBox), *self.findChildren(type(self.accept))):
+        for control in (self.order, *self.findChildren(QAbstractButton)):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.gallery.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # so that keys pass through the dock to the viewer
-        self.histogram.dragged.connect(self._move_cut_offs)
-        self.gallery.picked.connect(reviewer.go_to)
+        self.histogram.dragged.connect(lambda cut_offs: self.act(lambda at: at.review.change_cut_offs(cut_offs)))
+        self.gallery.picked.connect(lambda row: self.act(lambda at: at.go_to(row)))
         self.order.currentIndexChanged.connect(self.refresh)
-        self.hotspot_only.toggled.connect(self.refresh)
-        self.signed_off.clicked.connect(lambda checked: self._review.sign_off(checked))
-        reviewer.moved.connect(self._refresh_gallery)
+        self.signed_off.clicked.connect(lambda checked: self.act(lambda at: at.review.sign_off(checked)))
 
-    @property
-    def _review(self) -> Any:
-        assert self.reviewer.view
-        return self.reviewer.view.review
+    def _make_buttons(self) -> None:
+        rejected, flag = self._analysis.classes.rejected.name, self._analysis.flag
+        self.accept = self._button(f"Accept ({ACCEPT})", "The cell counts as it is shown.", Reviewer.accept)
+        self.reject = self._button(f"Reject ({REJECT})", f"It is {rejected}.", Reviewer.reject)
+        self.flag = flag and self._button(
+            f"{flag.name.capitalize()} ({flag.key.upper()})", f"Switch whether it is {flag.name}.", Reviewer.toggle_flag
+        )
+        self.relabel = forms.button("Class", "Give the cell, or the drawn area, another class.")
+        self.add = self._button("Add", "While on, a click adds a missed cell. Shift-click always does.", self._adding)
+        self.add.setCheckable(True)
+        self.area = self._button("Area", "Draw round many cells, to give them all one class.", self._select_area)
+        self.undo = self._button("Undo", "Ctrl+Z", Reviewer.undo)
+        self.redo = self._button("Redo", "Ctrl+Shift+Z", lambda at: at.review.redo())
+        self.go_on = self._button("", "Go to the cell that should be decided next (Enter).", self._go_on)
+        self.learn = self._button("Learn", "Learn from my corrections, and rescore. Undo goes back.", self._learn)
+        self.more = forms.button("More", "Explanations, the hotspot, and clearing your decisions.")
+        self.signed_off = QCheckBox(
+            "I have checked this slide",
+            toolTip="Your word that the cells have been checked, where deciding them does not settle the result.",
+        )
+
+    def _make_menus(self) -> None:
+        self._class_menu, self.more_menu = QMenu(self), QMenu(self)
+        self._class_menu.aboutToShow.connect(self._list_classes)
+        for text, action in (
+            ("Finish the count", Reviewer.finish_counting),
+            ("Show the whole slide", lambda at: camera.fit(at.view.viewer, at.view.image)),
+            ("Drag the hotspot", self._drag_hotspot),
+            ("Rank hotspots again", lambda at: at.review.move_hotspot(None)),
+            ("Clear my decisions", lambda at: at.review.clear_decisions()),
+        ):
+            self.more_menu.addAction(text, lambda action=action: self.act(action))
+        self.relabel.setMenu(self._class_menu)
+        self.more.setMenu(self.more_menu)
+
+    def _button(self, text: str, tooltip: str, action: Callable[[Reviewer], object]) -> QPushButton:
+        return forms.button(text, tooltip, lambda: self.act(action))
+
+    def act(self, action: Callable[[Reviewer], object]) -> None:
+        """Do something to the open review, and show any error."""
+        if self.reviewer:
+            with self._runner.plain_errors():
+                action(self.reviewer)
+
+    def attach(self, view: ReviewView | None) -> None:
+        """Work on another review, or on none."""
+        if self._bindings:
+            self._bindings.release()
+        self.add.setChecked(False)
+        self.reviewer = self._bindings = None
+        if view:
+            self.reviewer = Reviewer(self._controller, view)
+            self.reviewer.moved.connect(self._refresh_gallery)
+            self.reviewer.said.connect(self._runner.say)
+            self._bindings = Bindings(self.reviewer, self._runner.plain_errors)
 
     def refresh(self) -> None:
-        self.setEnabled(self.reviewer.view is not None)
-        if self.reviewer.view is None:
+        self.setEnabled(self.reviewer is not None)
+        if self.reviewer is None:
             self.gallery.empty()
-            self.histogram.show_plot(None)
-            self.legend.clear()
-            self.place.setText("Run first")
+            self.histogram.show_histogram(None)
+            for label in (self.legend, self.progress):
+                label.clear()
+            self.advice.setText("Run the analysis first.")
+            self.go_on.setText("Next cell")
             return
-        review, result = self._review, self._review.result
-        self.reviewer.by_doubt, self.reviewer.hotspot_only = (
-            self.order.currentIndex() == 1,
-            self.hotspot_only.isChecked(),
-        )
-        self.reviewer.classes[:] = dict.fromkeys(
-            [*self.reviewer.classes, *(name for name in result.kinds if name != result.REJECTED)]
-        )
-        self.hotspot_only.setVisible(len(self.reviewer.view.hotspot.data) > 0)
-        shown = [name for code, name in enumerate(result.cells.names) if code and (result.cells.classes == code).any()]
-        self.legend.setText(" ".join(_swatch(name) for name in [*shown, *[NEAR_MISS] * self._is_mitosis]))
-        self.histogram.show_plot(histogram(result))
+        review = self.reviewer.review
+        self.reviewer.order = Order(self.order.currentText())
+        self.histogram.show_histogram(review.result.histogram())
+        self.legend.setText(_legend(review.result))
+        self.advice.setText(review.guidance.message)
+        text, action = self._next_step(self.reviewer)
+        self.go_on.setText(text)
+        self.go_on.setEnabled(action is not None)
         self.undo.setEnabled(review.can_undo)
         self.redo.setEnabled(review.can_redo)
-        self.signed_off.setChecked(result.signed_off)
-        self.signed_off.setVisible(not self._is_mitosis or not len(result.listed))
+        self.signed_off.setChecked(review.result.signed_off)
         self._refresh_gallery()
 
     def _refresh_gallery(self) -> None:
-        queue, current = self.reviewer.queue, self.reviewer.current
-        place = np.flatnonzero(queue == current)
-        start = max(int(place[0]) // (PAGE // 2) * (PAGE // 2) - 4, 0) if len(place) else 0
-        self.gallery.show_cells(self._review, queue[start : start + PAGE], current)
-        self.place.setText(f"{self._review.result.cells.decided[queue].sum()} of {len(queue)} decided")
+        if self.reviewer is None:
+            return
+        review, queue = self.reviewer.review, self.reviewer.queue
+        half_page = PAGE // 2
+        start = max((self.reviewer.place or 0) // half_page * half_page - _BEHIND, 0)
+        self.gallery.show_cells(review, queue[start : start + PAGE], self.reviewer.current)
+        self.progress.setText(f"{review.result.cells.decided[queue].sum()} of {len(queue)} decided")
 
-    def _build_menus(self) -> None:
-        classes, more = QMenu(self), QMenu(self)
+    @staticmethod
+    def _next_step(reviewer: Reviewer) -> tuple[str, Callable[[], None] | None]:
+        guidance = reviewer.review.guidance
+        if not guidance.finished:
+            return "Next cell (Enter)", reviewer.go_to_next
+        if guidance.offer is not None:
+            return "Try the other disc", reviewer.take_offer
+        if len(guidance.optional):
+            return "Finish the count", reviewer.finish_counting
+        return "Nothing is left", None
 
-        def list_classes() -> None:
-            classes.clear()
-            for number, name in enumerate(self.reviewer.classes, 1):
-                classes.addAction(
-                    f"{name.replace('&', '&&')}\t{number if number < 10 else ''}",
-                    lambda name=name: self.reviewer.decide(name),
-                )
-            classes.addAction("New class…", self._new_class)
+    def _go_on(self, reviewer: Reviewer) -> None:
+        if action := self._next_step(reviewer)[1]:
+            self.order.setCurrentText(Order.GUIDED)
+            action()
 
-        classes.aboutToShow.connect(list_classes)
-        if self._is_mitosis:
-            more.addAction("Why this cell?", self.explain)
-        more.addAction("Drag the hotspot", self.drag_hotspot)
-        more.addAction("Rank hotspots again", lambda: self._review.move_hotspot(None))
-        more.addAction("Clear my decisions", lambda: self._review.clear_decisions())
-        self.relabel.setMenu(classes)
-        self.more.setMenu(more)
+    def _list_classes(self) -> None:
+        self._class_menu.clear()
+        if self.reviewer:
+            for key, name in class_keys(self._analysis.classes, self.reviewer.review.result.classes).items():
+                text = f"{name.replace('&', '&&')}\t{key}"  # Qt takes one & for a shortcut
+                self._class_menu.addAction(text, lambda name=name: self.act(lambda at: at.decide(name)))
+            self._class_menu.addAction("New class…", lambda: self.act(self._new_class))
 
-    def _new_class(self) -> None:
-        hint = (
-            "Its name. One with “mitosis” in it is counted."
-            if self._is_mitosis
-            else "Its name. It is not counted as tumour."
-        )
-        name = QInputDialog.getText(self, "New class", hint)[0].strip().lower()
-        if name:
-            self.reviewer.classes[:] = dict.fromkeys([*self.reviewer.classes, name])
-            self.reviewer.decide(name)
+    def _new_class(self, reviewer: Reviewer) -> None:
+        if answer := ask_new_class(self):
+            name, counts = answer
+            reviewer.review.declare_class(name, counts=counts)
+            reviewer.decide(name)
 
-    def _toggle_adding(self) -> None:
-        self.reviewer.adding = self.add.isChecked()
-        self.reviewer.go_to(self.reviewer.current, centre=False)
-        self._runner.say("Click each missed cell." if self.reviewer.adding else "")
+    def _adding(self, reviewer: Reviewer) -> None:
+        if self._bindings:
+            self._bindings.is_adding = self.add.isChecked()
+        reviewer.view.viewer.layers.selection.active = reviewer.view.points
+        self._runner.say("Click each missed cell." if self.add.isChecked() else "")
 
-    def _move_cut_offs(self, marks: dict[str, float]) -> None:
-        with self._runner.plain_errors():
-            self._review.change_settings(**({"threshold": marks["mitosis"]} if self._is_mitosis else marks))
+    def _select_area(self, reviewer: Reviewer) -> None:
+        reviewer.select_area()
+        if self._bindings:
+            self._bindings.bind_keys(reviewer.area)
 
     def drag_hotspot(self) -> None:
-        view = self.reviewer.view
-        if view and view.hotspot in view.viewer.layers and len(view.hotspot.data):
-            view.viewer.layers.selection.active, view.hotspot.mode = view.hotspot, "select"
-            view.viewer.reset_view()
-            self._runner.say("Drag the green disc. It keeps its amount of tissue.")
-        else:
-            self._runner.say("There is no hotspot to move: the region is too small for one.", error=True)
+        self.act(self._drag_hotspot)
 
-    def _learn(self) -> None:
-        review = self._review
-        found = review.result.found
+    def _drag_hotspot(self, reviewer: Reviewer) -> None:
+        view = reviewer.view
+        if not view.has_hotspot:
+            raise CellwordsError("There is no hotspot to move: the region is too small for one.")
+        view.viewer.layers.selection.active = view.hotspot
+        view.hotspot.mode = "select"
+        camera.fit(view.viewer, view.image)
+        self._runner.say("Drag the green disc. It keeps its amount of tissue.")
 
-        def show(made: tuple[Any, Any]) -> str:
-            if review.result.found is not found:
-                raise CellwordsError("The result changed while learning. Learn again.")
-            review.apply_model(*made)
-            return made[0].accuracy if self._is_mitosis else "The other nuclei are sorted into your types."
+    def _learn(self, reviewer: Reviewer) -> None:
+        review = reviewer.review
+        task = Task(review.retrained, review.apply_learning, (reviewer.view.image,))
+        self._runner.start(lambda: task, lambda _: review.account)
 
-        self._runner.start(lambda: Task(review.retrained, show, (self.reviewer.view.image,)), lambda text: text)  # type: ignore[union-attr]
 
-    def explain(self) -> None:
-        review, cursor = self._review, self.reviewer.view.cursor  # type: ignore[union-attr]
-        result, model = review.result, review.model
-
-        def work(progress: Progress) -> list[tuple[str, Any]]:
-            if cursor is None or model is None:
-                raise CellwordsError(
-                    "Click a cell first." if cursor is None else "Run again first: this result's model is not at hand."
-                )
-            lines: list[tuple[str, Any]] = [("This cell", [cursor])]
-            lines += [
-                (f"Word {use.word + 1} ({use.label}), weight {use.weight:.2f}", use.examples)
-                for use in explain(result, model, cursor)
-            ]
-            return [
-                (text, montage([cell_picture(review.slide, at, 80) for at in cells], len(cells)))
-                for text, cells in lines
-                if len(cells)
-            ]
-
-        def show(lines: list[tuple[str, Any]]) -> None:
-            self.explanation = QDialog(self, windowTitle="Why this cell?")
-            parts = [
-                text_label("The words that rebuild this cell, each shown by the cells of this image that use it most.")
-            ]
-            for text, picture in lines:
-                parts += [text_label(text), QLabel(pixmap=pixmap(picture))]
-            column(*parts, into=self.explanation).layout().setContentsMargins(10, 10, 10, 10)
-            self.explanation.show()
-
-        self._runner.start(lambda: Task(work, show))
+def _legend(result: AnyResult) -> str:
+    rows = np.concatenate([result.listed[:: len(result.listed) // _MOST_IN_LEGEND + 1], result.near_misses[:1]])
+    names = set(legend_names(result, rows).categories)
+    in_order = [name for name in result.classes.names if name in names] + sorted(names - set(result.classes.names))
+    return " ".join(f'<span style="color: {colour_of(result, name)}">●</span>{html.escape(name)}' for name in in_order)

@@ -1,200 +1,194 @@
-"""Reviewing with keys and clicks on the canvas: the cursor, the queue, and what each key does."""
+"""Working through a review: the cell under the cursor, the gallery's order, and what each decision does."""
 
-from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from enum import StrEnum
 
 import numpy as np
 from napari.layers import Shapes
 from qtpy.QtCore import QObject, Signal
 
 from cellwords.arrays import Array
+from cellwords.errors import CellwordsError
 from cellwords.plugin import layers
-from cellwords.plugin.panels.runner import Runner
-from cellwords.plugin.views import ReviewView
+from cellwords.plugin.controller import Controller
+from cellwords.plugin.regions import area_of
+from cellwords.plugin.views import OF_A_REVIEW, ReviewView
 from cellwords.review.queue import review_queue, worth_a_look
 from cellwords.slide.window import Window
 
-ACCEPT, REJECT = "A", "R"
-_CLICK_UM = {True: 9.0, False: 4.0}  # how near a click must be, for a mitosis and for a nucleus
-_DRAG_PIXELS = 4
+_CLICK_MARGIN_UM = 1.0  # beyond a cell's marker
+_SAME_PLACE = 1  # pixels
+
+
+class Order(StrEnum):
+    """Which cells the gallery lists."""
+
+    GUIDED = "what the score needs"
+    STRONGEST = "all, strongest first"
+    DOUBTFUL = "all, most doubtful first"
 
 
 class Reviewer(QObject):
-    """The current cell is held by its position, so it outlives any change to the result."""
+    """One user's place in one review. The cursor is a position, so it outlives any change to the result."""
 
     moved = Signal()
+    said = Signal(str)
 
-    def __init__(self, runner: Runner, classes: list[str]) -> None:
-        super().__init__(runner)
-        self.view: ReviewView | None = None
-        self.classes = classes  # given by the keys 1 to 9
-        self.by_doubt = self.hotspot_only = self.adding = False
-        self._runner = runner
+    def __init__(self, controller: Controller, view: ReviewView) -> None:
+        super().__init__()
+        self.view, self.review = view, view.review
+        self.order = Order.GUIDED
+        self._controller = controller
+        self._is_browsing = False  # the cell was clicked on the canvas, so deciding it leaves the view where it is
         self._area: Shapes | None = None
-        self._queued: tuple[Any, Array] = (None, np.empty(0, int))
-
-    def attach(self, view: ReviewView | None) -> None:
-        if self.view:
-            for layer in (self.view.points, self.view.marks):
-                layer.mouse_drag_callbacks.remove(self._click)
-                for key in self._keys():
-                    layer.bind_key(key, None, overwrite=True)
-        self.view = view
-        for layer in (view.points, view.marks) if view else ():
-            layer.mouse_drag_callbacks.append(self._click)
-            self._bind(layer)
-        if view:
-            self._bind(view.hotspot)
+        self._queue = np.empty(0, int)
+        self._queued_for: tuple[object, Order] | None = None
 
     @property
     def queue(self) -> Array:
-        assert self.view
-        state = self.view.review.result, self.by_doubt, self.hotspot_only
-        if self._queued[0] != state:
-            self._queued = state, review_queue(state[0], by_doubt=self.by_doubt, hotspot_only=self.hotspot_only)
-        return self._queued[1]
+        """The gallery's cells, as rows of the result's `cells`."""
+        if self.order is Order.GUIDED:
+            return self.review.guidance.shown
+        if self._queued_for != (self.review.result, self.order):
+            self._queued_for = self.review.result, self.order
+            self._queue = review_queue(self.review.result, by_doubt=self.order is Order.DOUBTFUL)
+        return self._queue
 
     @property
     def current(self) -> int | None:
         """The row of the cell under the cursor."""
-        return None if not self.view or self.view.cursor is None else self._cell_near(self.view.cursor, 1)
+        return None if self.view.cursor is None else self._nearest(self.view.cursor, _SAME_PLACE)
 
-    def go_to(self, row: int | None, *, centre: bool = True) -> None:
-        if self.view:
-            self.view.point_at(None if row is None else self.view.review.result.cells.points[row], centre=centre)
-            self.view.viewer.layers.selection.active = self.view.points
-            self.moved.emit()
+    @property
+    def place(self) -> int | None:
+        """Where the current cell is in the queue, if it is there."""
+        places = np.flatnonzero(self.queue == self.current)
+        return int(places[0]) if len(places) else None
+
+    # Moving.
+
+    def go_to(self, row: int | None) -> None:
+        """Bring a cell to the middle of the canvas."""
+        self._point_at(None if row is None else self.review.result.cells.points[row], centre=True)
+
+    def go_to_next(self) -> None:
+        """Go to the cell that should be decided next. If there is none, the view stays where it is."""
+        if self.order is Order.GUIDED:
+            point = self.review.next_cell()
+            self._point_at(None if point is None else np.asarray(point), centre=True)
+            return
+        onward = np.roll(self.queue, -(self.place or 0))
+        undecided = onward[~self.review.result.cells.decided[onward]]
+        self.go_to(undecided[0] if len(undecided) else None)
 
     def step(self, by: int) -> None:
-        if self.view and len(queue := self.queue):
-            place = np.flatnonzero(queue == self.current)
-            self.go_to(queue[np.clip(place[0] + by, 0, len(queue) - 1) if len(place) else 0])
+        """Move along the queue without deciding."""
+        if len(queue := self.queue):
+            place = self.place
+            self.go_to(queue[0 if place is None else np.clip(place + by, 0, len(queue) - 1)])
+
+    def pick_at(self, point: Array) -> None:
+        """Put the cursor on the cell that was clicked at a (row, column)."""
+        result = self.review.result
+        reach = (result.analysis.marker_radius_um + _CLICK_MARGIN_UM) / result.source.pixel_size
+        row = self._nearest(point, reach, among=worth_a_look(result))
+        self._point_at(None if row is None else result.cells.points[row], centre=False)
+
+    def finish_counting(self) -> None:
+        self.review.finish_counting()
+        self.go_to_next()
+
+    def take_offer(self) -> None:
+        """Go on in the other disc that the review has offered."""
+        self.review.move_hotspot(self.review.guidance.offer)
+        self.go_to_next()
+
+    # Deciding.
 
     def accept(self) -> None:
-        """Confirm a mitosis, or a nucleus's present class."""
-        self.decide(None)
+        """Confirm the present class of a listed cell, or list one that was not."""
+        if self._has_area:
+            raise CellwordsError("Choose a class for the area.")
+        result, row = self.review.result, self.current
+        is_listed = row is not None and row in result.listed
+        self.decide(result.cells.names[result.cells.classes[row]] if is_listed else result.analysis.added_class)
 
     def reject(self) -> None:
-        if self.view:
-            self.decide(self.view.review.result.REJECTED)
+        self.decide(self.review.result.classes.rejected.name)
 
-    def decide(self, label: str | None) -> None:
-        """Give a class to the drawn area's cells; or to the current cell, and move on."""
-        if not self.view:
+    def decide(self, label: str) -> None:
+        """Give a class to the drawn area's cells, or to the current cell. With neither, go to the next cell."""
+        if self._has_area:
+            self._decide_area(label)
             return
-        with self._runner.plain_errors():
-            if self._area is not None and self._area in self.view.viewer.layers:
-                self._decide_area(self._area, label)
-            elif (row := self.current) is None:
-                self._go_on(self.queue, 0)
-            else:
-                queue, review = self.queue, self.view.review
-                place = np.flatnonzero(queue == row)
-                later = review.result.cells.points[queue[place[0] + 1 :] if len(place) else queue[:0]]
-                review.decide(review.result.cells.points[row], label or self._accepted_class(row))
-                if len(place):
-                    queued = review.result.cells.points[self.queue]
-                    self._go_on(
-                        self.queue, (queued == later[0]).all(axis=1).argmax() if len(later) and len(queued) else 0
-                    )
+        if (row := self.current) is not None:
+            self.review.decide(self.review.result.cells.points[row], label)
+            if self._is_browsing:
+                return
+        self.go_to_next()
+
+    def toggle_flag(self) -> None:
+        if (row := self.current) is None:
+            raise CellwordsError("Click a cell first.")
+        self.review.toggle_flag(self.review.result.cells.points[row])
+
+    def add_at(self, point: Array) -> None:
+        """Add a cell that the model missed at a (row, column)."""
+        result = self.review.result
+        is_on_image = Window.of(result.source.shape).contains(point[None] + 0.5)[0]
+        if not (is_on_image and result.tissue.regions.contains(point[None])[0]):
+            raise CellwordsError("That point is outside the analysed region.")
+        self.review.decide(point, result.analysis.added_class)
+        self._point_at(self.review.result.decisions.points[-1], centre=False)
+        self.said.emit(f"Added as {result.analysis.added_class}. A class's key changes that.")
 
     def select_area(self) -> None:
-        if self.view:
-            viewer = self.view.viewer
-            if self._area is None or self._area not in viewer.layers:
-                self._area = viewer.add_shapes(
-                    name="cells to change", ndim=2, face_color="#56B4E940", **layers.placement(self.view.image)
-                )
-                self._bind(self._area)
-            viewer.layers.selection.active, self._area.mode = self._area, "add_polygon_lasso"
-            self._runner.say("Draw round the cells, then press a class's key or button.")
+        """Let the user draw round many cells. Their next class goes to all of them."""
+        if not self._has_area:
+            style = {"face_color": "#56B4E940", "metadata": {OF_A_REVIEW: True}}
+            self._area = Shapes(name="cells to change", ndim=2, **style, **layers.placement(self.view.image))
+            self._controller.add(self._area, self.view.image)
+        self.view.viewer.layers.selection.active = self.area
+        self.area.mode = "add_polygon_lasso"
+        self.said.emit("Draw round the cells, then press a class's key or choose it from the Class menu.")
+
+    @property
+    def area(self) -> Shapes:
+        """The layer on which `select_area` lets the user draw."""
+        assert self._area is not None
+        return self._area
 
     def undo(self) -> None:
-        if self.view:
-            before = self.view.review.result.decisions
-            self.view.review.undo()
-            if len(before) and self.view.review.result.decisions is not before:
-                self.view.point_at(before.points[-1])
-                self.moved.emit()
+        """Take back the last change. If that was a decision, go back to its cell."""
+        before = self.review.result.decisions
+        self.review.undo()
+        if len(before) and self.review.result.decisions is not before:
+            self._point_at(before.points[-1], centre=not self._is_browsing)
 
-    def redo(self) -> None:
-        if self.view:
-            self.view.review.redo()
+    @property
+    def _has_area(self) -> bool:
+        return self._area is not None and self._area in self.view.viewer.layers
 
-    def _decide_area(self, area: Shapes, label: str | None) -> None:
-        assert self.view
-        result = self.view.review.result
-        rows = result.listed[layers.regions_of(area, None, self.view.image).contains(result.points)]
-        if label is None:
-            self._runner.say("Choose a class for the area.", error=True)
-            return
-        self.view.review.decide(result.cells.points[rows], label)
-        self.view.viewer.layers.remove(area)
-        self.view.viewer.layers.selection.active = self.view.points
-        self._runner.say(f"{len(rows):,} cells are now {label}.")
+    def _decide_area(self, label: str) -> None:
+        points = self.review.result.points
+        inside = points[area_of(self.area, self.view.image).contains(points)]
+        self.review.decide(inside, label)
+        self._controller.remove([self.area])
+        self._point_at(None, centre=False)
+        self.said.emit(f"{len(inside):,} cells are now {label}.")
 
-    def _accepted_class(self, row: int) -> str:
-        assert self.view
-        result = self.view.review.result
-        return result.cells.names[result.cells.classes[row]] if row in result.listed else self.classes[0]
+    def _point_at(self, point: Array | None, *, centre: bool) -> None:
+        self._is_browsing = not centre
+        self._controller.show(self.view.image)
+        self.view.point_at(point, centre=centre)
+        self.view.viewer.layers.selection.active = self.view.points  # which has the keys
+        self.moved.emit()
 
-    def _go_on(self, queue: Array, start: int) -> None:
-        assert self.view
-        ordered = np.roll(queue, -start)
-        undecided = ordered[~self.view.review.result.cells.decided[ordered]]
-        self.go_to(undecided[0] if len(undecided) else None)
-        self._runner.say("" if len(undecided) else "Every cell in the gallery is decided.")
-
-    def _keys(self) -> dict[str, Any]:
-        keys = {
-            ACCEPT: self.accept,
-            REJECT: self.reject,
-            "Control-Z": self.undo,
-            "Control-Shift-Z": self.redo,
-            "Control-Y": self.redo,
-        }
-        keys |= {"Right": partial(self.step, 1), "Left": partial(self.step, -1)}
-        return keys | {str(n): partial(self._give_class, n - 1) for n in range(1, 10)}
-
-    def _give_class(self, index: int) -> None:
-        if index < len(self.classes):
-            self.decide(self.classes[index])
-
-    def _bind(self, layer: Any) -> None:
-        layer.help = "A accepts, R rejects, 1 to 9 give a class, Shift-click adds a cell"
-        for key, action in self._keys().items():
-            layer.bind_key(key, lambda _, action=action: action(), overwrite=True)
-
-    def _cell_near(self, point: Array, radius: float, rows: Array | None = None) -> int | None:
-        assert self.view
-        points = self.view.review.result.cells.points
-        near = Window(0, 0, 0, 0).moved(*point).grown(radius).contains(points)  # type: ignore[arg-type]
-        rows = np.flatnonzero(near) if rows is None else rows[near[rows]]
-        return int(rows[np.hypot(*(points[rows] - point).T).argmin()]) if len(rows) else None
-
-    def _click(self, layer: Any, event: Any) -> Iterator[None]:
-        """A click picks a cell; with Shift, or while adding, it adds one. A drag still pans."""
-        start, adding, position = np.array(event.pos), self.adding or "Shift" in event.modifiers, event.position
-        if event.button != 1:
-            return
-        yield
-        while event.type == "mouse_move":
-            yield
-        if not self.view or np.abs(event.pos - start).max() > _DRAG_PIXELS:
-            return
-        point, result = layers.on_image(position, None, self.view.image), self.view.review.result
-        with self._runner.plain_errors():
-            if not adding:
-                radius = _CLICK_UM[self.view.is_mitosis] / result.source.pixel_size
-                self.go_to(self._cell_near(point, radius, worth_a_look(result)), centre=False)
-            elif (
-                Window.of(result.source.shape).contains(point[None] + 0.5)[0]
-                and result.tissue.regions.contains(point[None])[0]
-            ):
-                self.view.review.decide(point, self.classes[0] if self.view.is_mitosis else "negative")
-                self.view.point_at(self.view.review.result.decisions.points[-1], centre=False)
-                self.moved.emit()
-                self._runner.say("" if self.view.is_mitosis else "Added as negative. Press a grade's key to change it.")
-            else:
-                self._runner.say("That point is outside the analysed region.", error=True)
+    def _nearest(self, point: Array, reach: float, among: Array | None = None) -> int | None:
+        """The row of the cell nearest to a (row, column), if one is within `reach` pixels each way."""
+        points = self.review.result.cells.points
+        row, column = point
+        is_near = Window(row - reach, column - reach, row + reach, column + reach).contains(points)
+        rows = np.flatnonzero(is_near) if among is None else among[is_near[among]]
+        if not len(rows):
+            return None
+        return int(rows[np.linalg.norm(points[rows] - point, axis=1).argmin()])

@@ -1,20 +1,26 @@
 """Running a task off the UI thread, with progress, time left, cancelling and plain errors."""
 
+import inspect
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
 
-from qtpy.QtCore import QTimer, Signal
+from napari.components import ViewerModel
+from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from cellwords.errors import Cancelled, CellwordsError, PixelSizeError
-from cellwords.plugin.panels.forms import button, column, row, text_label
-from cellwords.plugin.task import Task
+from cellwords.plugin.panels import forms
+from cellwords.plugin.task import Made, Shown, Steps, Task
 from cellwords.progress import STARTING
+from cellwords.slide.region_classes import UnclearRegions
+
+_QUICKEST_POLL_MS, _SLOWEST_POLL_MS = 10, 100
+_MEANWHILE_SECONDS = 0.5
+_MINUTES_FROM = 90  # seconds
 
 
 class _Reports:
@@ -22,38 +28,45 @@ class _Reports:
 
     def __init__(self) -> None:
         self.stop = threading.Event()
-        self.latest, self.since = (STARTING, 0, 0), time.monotonic()
+        self.latest = STARTING, 0, 0
+        self._stage_began = time.monotonic()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         if self.stop.is_set() or not threading.main_thread().is_alive():
             raise Cancelled
-        if stage:
-            self.since = self.since if stage == self.latest[0] and done else time.monotonic()
-            self.latest = stage, done, total
+        if not stage:
+            return
+        if stage != self.latest[0] or done == 0:
+            self._stage_began = time.monotonic()
+        self.latest = stage, done, total
 
     def describe(self) -> str:
         stage, done, total = self.latest
-        if not done or done == total:
+        if done in (0, total):
             return stage
-        left = (time.monotonic() - self.since) * (total - done) / done
-        return f"{stage}: about {left / 60:.0f} min left" if left > 90 else f"{stage}: about {left:.0f} s left"
+        seconds = (time.monotonic() - self._stage_began) * (total - done) / done
+        left = f"{seconds / 60:.0f} min" if seconds > _MINUTES_FROM else f"{seconds:.0f} s"
+        return f"{stage}: about {left} left"
 
 
 class Runner(QWidget):
-    """The foot of a panel. It runs one task at a time."""
+    """The foot of a panel. It runs one task at a time, and keeps its height whatever it shows."""
 
     busy_changed = Signal(bool)
 
-    def __init__(self, viewer: Any) -> None:
+    def __init__(self, viewer: ViewerModel, height: int = 52) -> None:
         super().__init__()
         self._viewer = viewer
-        self._running: Iterator[bool] | None = None
+        self._running: Steps[None] | None = None
         self._reports = _Reports()
-        self.message, self._bar = text_label(), QProgressBar()
-        self.cancel_button = button("Cancel", "Stop the work. Nothing is changed.", self.cancel)
-        self._progress = row(self._bar, self.cancel_button)
+        self.message, self._bar = forms.text_label(), QProgressBar()
+        self.cancel_button = forms.button("Cancel", "Stop the work.", self.cancel)
+        self._progress = forms.row(self._bar, self.cancel_button)
         self._progress.hide()
-        column(self._progress, self.message, into=self)
+        words = forms.scrolling(self.message)
+        words.setMinimumHeight(1)
+        forms.column(self._progress, words, into=self, grow=words)
+        self.setFixedHeight(height)
         self._timer = QTimer(self, timeout=self._poll)
 
     @property
@@ -62,8 +75,9 @@ class Runner(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.setText(f"⚠ {text}" if error else text)
-        if (style := "color: #e07000; font-weight: bold" if error else "") != self.message.styleSheet():
-            self.message.setStyleSheet(style)  # slow, so only when it changes
+        style = forms.WARNING_STYLE if error else ""
+        if style != self.message.styleSheet():  # restyling is slow
+            self.message.setStyleSheet(style)
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -72,25 +86,17 @@ class Runner(QWidget):
             yield
         except Cancelled:
             self.say("Cancelled.")
-        except PixelSizeError as error:
-            unknown = "does not state" in str(error)
-            self.say(
-                "Enter the pixel size in µm: this image does not state it. A 40× scan has about 0.25."
-                if unknown
-                else str(error),
-                error=True,
-            )
         except (CellwordsError, OSError) as error:
-            self.say(str(error), error=True)
+            self.say(_for_a_panel(error), error=True)
         except Exception as error:
             logging.getLogger("cellwords").exception("Unexpected error")
-            self.say(
-                f"Something unexpected went wrong ({type(error).__name__}: {error}). The log has the details.",
-                error=True,
-            )
+            cause = f"{type(error).__name__}: {error}"
+            self.say(f"Something unexpected went wrong ({cause}). The log has the details.", error=True)
 
-    def start(self, prepare: Callable[[], Task], then: Callable[[Any], str | None] | None = None) -> None:
-        """Run a task. `then` gets what it shows, and returns a message."""
+    def start(
+        self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None = None
+    ) -> None:
+        """Run a task, unless one is running. `then` gets what the task shows, and returns a message."""
         if not self.busy:
             self._reports = _Reports()
             self.destroyed.connect(self._reports.stop.set)
@@ -101,44 +107,95 @@ class Runner(QWidget):
     def cancel(self) -> None:
         self._reports.stop.set()
 
-    def _steps(self, prepare: Callable[[], Task], then: Callable[[Any], str | None] | None) -> Iterator[bool]:
-        """Advanced by the timer, for as long as it yields."""
+    def _steps(
+        self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None
+    ) -> Steps[None]:
+        """The whole life of a task. The timer advances it."""
         with self.plain_errors():
-            task, reports, pool = prepare(), self._reports, ThreadPoolExecutor(1, "cellwords")
-            future = pool.submit(task.work, reports)
-            pool.shutdown(wait=False)
-
-            def has_lost_a_layer() -> bool:
-                return any(layer not in self._viewer.layers for layer in task.needs)
-
-            while not future.done():
-                if has_lost_a_layer():
-                    self.cancel()
-                self._timer.setInterval(min(self._timer.interval() + 2, 100))  # long work needs fewer redraws
-                self._bar.setMaximum(reports.latest[2])
-                self._bar.setValue(reports.latest[1])
-                self.say("Cancelling…" if reports.stop.is_set() else reports.describe())
-                yield True
-            self._timer.setInterval(10)
-            showing = task.showing(future.result())
-            if reports.stop.is_set() and task.needs:
-                raise Cancelled
+            task = prepare()
             try:
-                while not has_lost_a_layer():
-                    next(showing)
-                    yield True
+                made = yield from self._working(task)
+            finally:
+                task.tidy()
+            shown = yield from self._showing(task, made)
+            self.say((then and then(shown)) or "")
+
+    def _working(self, task: Task[Made, Shown]) -> Steps[Made]:
+        pool = ThreadPoolExecutor(1, "cellwords")
+        future: Future[Made] = pool.submit(task.work, self._reports)
+        pool.shutdown(wait=False)
+        last_drawn = time.monotonic()
+        while not future.done():
+            if self._has_lost_a_layer(task):
+                self.cancel()
+            elif time.monotonic() - last_drawn > _MEANWHILE_SECONDS:
+                task.meanwhile()
+                last_drawn = time.monotonic()
+            self._show_progress()
+            yield
+        made = future.result()
+        if self._reports.stop.is_set() and task.needs:  # a file that is already written is not called cancelled
+            raise Cancelled
+        return made
+
+    def _showing(self, task: Task[Made, Shown], made: Made) -> Steps[Shown]:
+        self._timer.setInterval(_QUICKEST_POLL_MS)
+        steps = task.showing(made)
+        while not self._has_lost_a_layer(task):
+            try:
+                next(steps)
             except StopIteration as end:
-                self.say((then(end.value) if then else None) or "")
-            else:
-                showing.close()
-                raise Cancelled
+                return end.value
+            yield
+        steps.close()
+        raise Cancelled
+
+    def _has_lost_a_layer(self, task: Task[Made, Shown]) -> bool:
+        return any(layer not in self._viewer.layers for layer in task.needs)
+
+    def _show_progress(self) -> None:
+        _, done, total = self._reports.latest
+        self._timer.setInterval(min(self._timer.interval() + 2, _SLOWEST_POLL_MS))  # long work needs fewer redraws
+        self._bar.setMaximum(total)
+        self._bar.setValue(done)
+        self.say("Cancelling…" if self._reports.stop.is_set() else self._reports.describe())
 
     def _poll(self) -> None:
-        if self._running and not next(self._running, False):
+        # A step that lets Qt handle events, as a dialog does, must not be entered again.
+        if self._running is None or inspect.getgeneratorstate(self._running) == inspect.GEN_RUNNING:
+            return
+        try:
+            next(self._running)
+        except StopIteration:
             self._running = None
             self._set_busy(False)
 
     def _set_busy(self, busy: bool) -> None:
-        self._timer.start(10) if busy else self._timer.stop()
+        if busy:
+            self._timer.start(_QUICKEST_POLL_MS)
+        else:
+            self._timer.stop()
         self._progress.setVisible(busy)
         self.busy_changed.emit(busy)
+
+
+def when_done(future: Future[Made], then: Callable[[Future[Made]], None], owner: QObject) -> None:
+    """Call `then` on the UI thread once a future is done, unless `owner` is gone by then."""
+
+    def poll() -> None:
+        if future.done():
+            timer.stop()
+            timer.deleteLater()
+            then(future)
+
+    timer = QTimer(owner, timeout=poll)
+    timer.start(2 * _QUICKEST_POLL_MS)
+
+
+def _for_a_panel(error: Exception) -> str:
+    """An error's message, with the panel's remedy in place of a command's option."""
+    if isinstance(error, PixelSizeError) and "does not state" in str(error):
+        return "Enter the pixel size in µm: this image does not state it. A 40× scan has about 0.25."
+    if isinstance(error, UnclearRegions):
+        return f"Which regions are to be scored: {' or '.join(error.classes)}? Tick them on the Run tab."
+    return str(error)

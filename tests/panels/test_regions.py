@@ -1,0 +1,88 @@
+"""Regions keep their names and classes in napari, and the command's rule decides which are scored."""
+
+import json
+
+import numpy as np
+import pytest
+import shapely
+from qtpy.QtCore import Qt
+
+import cellwords as cw
+from cellwords.plugin import regions
+from tests.helpers import save_slide
+
+LEFT_HALF, RIGHT_HALF = shapely.box(0, 0, 300, 448), shapely.box(320, 0, 640, 448)
+
+
+def write_regions(path, areas):
+    features = [
+        {
+            "type": "Feature",
+            "geometry": shapely.geometry.mapping(area),
+            "properties": {"classification": {"name": name}},
+        }
+        for name, area in areas.items()
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+@pytest.fixture
+def panel(user, ihc, tmp_path):
+    panel = user.open("IHC")
+    user.open_file(panel, save_slide(tmp_path / "case.ome.tif", ihc.image, 0.5))
+    return panel
+
+
+def test_opened_regions_are_scored_as_the_command_would_and_each_gets_a_row(user, panel, tmp_path):
+    areas = {"Tumor": LEFT_HALF, "Control": RIGHT_HALF, "Ignore*": shapely.box(0, 0, 300, 100)}
+    path = write_regions(tmp_path / "drawn.geojson", areas)
+    user.open_file(panel, path)
+    user.press(panel.run_button, panel)
+    points = panel.view.result.points
+    np.testing.assert_array_equal(points, cw.score_ihc(tmp_path / "case.ome.tif", regions=cw.read_regions(path)).points)
+    assert points[:, 1].max() <= 300 and points[:, 0].min() >= 100
+
+    panel.tabs.setCurrentWidget(tab := panel.regions_tab)
+    user.finish(panel)
+    assert [tab.table.item(row, 0).text() for row in range(tab.table.rowCount())] == ["Tumor", "Control"]
+    assert tab.table.item(0, 1).text() == str(panel.view.result.summary["nuclei"])
+
+
+def test_where_it_is_unclear_the_user_chooses_and_a_saved_review_remembers(viewer, user, panel, tmp_path):
+    user.open_file(panel, write_regions(tmp_path / "drawn.geojson", {"Lesion": LEFT_HALF, "Nodule": RIGHT_HALF}))
+    user.press(panel.run_button, panel)
+    assert "Lesion or Nodule" in panel.runner.message.text()
+    panel.region_table.table.item(1, 0).setCheckState(Qt.CheckState.Checked)
+    user.press(panel.run_button, panel)
+    assert panel.view.result.points[:, 1].min() >= 320
+    assert "Nodule" in panel.view.result.summary["regions"]
+
+    saved = panel.view.review.save(tmp_path / "case.cwreview")
+    viewer.layers.clear()
+    cw.plugin.open_review(saved)
+    assert panel.drawn_regions().include.equals(RIGHT_HALF)
+
+
+def test_a_region_that_is_classed_as_a_control_is_no_longer_scored(user, panel):
+    image = panel.header.layer
+    user.press(panel.draw_buttons["include"])
+    for left in (20, 340):
+        user.lasso(image, [(20, left), (20, left + 250), (400, left + 250), (400, left)])
+    assert len(panel.drawn_regions().scored) == 2
+    panel.region_table.table.item(1, 1).setText("Control")
+    chosen = panel.drawn_regions()
+    assert chosen.include.bounds[2] < 300
+    assert [region.class_name for region in chosen.named] == ["Tumor", "Control"]
+
+
+def test_a_detailed_outline_is_drawn_simply_and_analysed_exactly(viewer, ihc):
+    angles = np.linspace(0, 2 * np.pi, 200_000, endpoint=False)
+    radii = 150 + np.random.default_rng(0).uniform(0, 0.5, len(angles))
+    traced = shapely.Polygon(np.column_stack([300 + radii * np.cos(angles), 220 + radii * np.sin(angles)]))
+    image = viewer.add_image(ihc.image, scale=(0.5, 0.5), translate=(7, 9))
+    outlines, options, _ = regions.regions_layer([cw.Region(traced, "A", "Tumor")], "traced", image)
+    layer = viewer.add_shapes(outlines, **options)
+    assert len(layer.data[0]) <= 400
+    ((region, _),) = regions.drawn_in(layer, image)
+    assert region.area.equals_exact(traced, 1e-6)
