@@ -18,7 +18,16 @@ from cellwords.formats.slide_writing import save_image, suffix_for
 from cellwords.slide.opening import as_slide, is_slide, open_scenes
 from cellwords.slide.readers.tiled import TileCache, TiledImage
 from cellwords.slide.window import Window, tiles
-from tests.files.scanner_files import LABEL, QUARTER_MICRON, reduced, save_czi, save_dicom, save_leica, save_qptiff, save_vsi
+from tests.files.scanner_files import (
+    LABEL,
+    QUARTER_MICRON,
+    reduced,
+    save_czi,
+    save_dicom,
+    save_leica,
+    save_qptiff,
+    save_vsi,
+)
 from tests.helpers import save_slide
 
 RGB = cw.samples.synthetic_ihc((300, 420)).image

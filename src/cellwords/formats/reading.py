@@ -123,7 +123,7 @@ def check_inside(points: Array, shape: tuple[int, int], name: str) -> None:
     """Refuse (row, column) points that lie outside an image."""
 
     def outside(at: Array) -> Array:
-        return ~((at >= -1) & (at <= shape)).all(axis=1)
+        return np.logical_not(((at >= -1) & (at <= shape)).all(axis=1))
 
     stray = outside(points)
     if not stray.any():

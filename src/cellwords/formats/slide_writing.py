@@ -8,6 +8,7 @@ from typing import Literal
 import imagecodecs
 import numpy as np
 import tifffile
+from isal import isal_zlib
 
 from cellwords import suffixes
 from cellwords.arrays import Array
@@ -126,9 +127,17 @@ def _encoded_tiles(
             tile = np.pad(tile, ((0, _TILE - window.shape[0]), (0, _TILE - window.shape[1]), (0, 0)), mode="edge")
         if compression == "jpeg":
             return bytes(imagecodecs.jpeg8_encode(tile, level=_JPEG_QUALITY, subsampling=(2, 2)))
-        return bytes(imagecodecs.deflate_encode(imagecodecs.delta_encode(tile, axis=1), level=1))
+        return _deflate(tile)
 
     return workers.map(encode, tiles(level.shape, _TILE), stage, progress)
+
+
+def _deflate(tile: Array) -> bytes:
+    """TIFF's horizontal predictor, and then zlib's format, which Intel's library writes twice as fast."""
+    differences = np.empty_like(tile)
+    differences[:, 0] = tile[:, 0]
+    np.subtract(tile[:, 1:], tile[:, :-1], out=differences[:, 1:])
+    return isal_zlib.compress(differences.data, level=1)
 
 
 def _whole(level: Level, workers: Workers, progress: Progress) -> Array:

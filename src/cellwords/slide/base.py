@@ -20,7 +20,7 @@ PIXEL_SIZES = 0.02, 10.0  # µm; printing resolutions up to 2400 dpi lie above
 
 _SCREEN_SIDE = 2048
 _READ_SIDE = 2048  # source pixels that are resampled at once
-_LEVEL_TOLERANCE = 1.03  # a level this much too coarse still serves, which saves reading a far larger one
+_LEVEL_TOLERANCE = 1.15  # a level this much too coarse still serves, which saves reading a far larger one
 
 View = TypeVar("View")
 

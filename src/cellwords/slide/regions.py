@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -18,7 +18,7 @@ from cellwords.errors import CellwordsError
 from cellwords.slide.margins import with_margin
 from cellwords.slide.region_classes import UNCLASSIFIED, Role, UnclearRegions, role_of, scored_classes
 
-Outline = BaseGeometry | ArrayLike  # a shapely area in (x, y), or (row, column) corners
+Outline: TypeAlias = BaseGeometry | ArrayLike  # a shapely area in (x, y), or (row, column) corners
 
 _index_lock = threading.Lock()  # shapely builds an area's index on first use, which threads must not do together
 

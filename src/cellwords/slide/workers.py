@@ -3,11 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
 import cv2
 import numba
@@ -16,8 +17,13 @@ from threadpoolctl import ThreadpoolController
 from cellwords.errors import CellwordsError
 from cellwords.progress import Progress, silent
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 T = TypeVar("T")
 R = TypeVar("R")
+
+_AHEAD = 2  # items under way for each thread
 
 
 @dataclass(frozen=True)
@@ -30,20 +36,22 @@ class Workers:
     def map(self, job: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress = silent) -> Iterator[R]:
         """Yield `job(item)` in order. Only a few are under way at once, so memory stays level."""
         progress(stage, 0, len(items))
-        with self._submitter(job) as (submit, width):
-            waiting = deque(submit(item) for item in items[: 2 * width])
+        with self._submitter(job) as (submit, threads):
+            waiting = iter(items)
+            under_way = deque(map(submit, islice(waiting, _AHEAD * threads)))
             try:
                 for done in range(1, len(items) + 1):
-                    result = waiting.popleft().result()
-                    waiting.extend(submit(item) for item in items[done + 2 * width - 1 : done + 2 * width])
+                    result = under_way.popleft().result()
+                    under_way.extend(map(submit, islice(waiting, 1)))
                     progress(stage, done, len(items))
                     yield result
             finally:
-                for future in waiting:
+                for future in under_way:
                     future.cancel()
 
     @contextmanager
-    def _submitter(self, job: Callable[[T], R]) -> Iterator[tuple[Callable[[T], Any], int]]:
+    def _submitter(self, job: Callable[[T], R]) -> Iterator[tuple[Callable[[T], Future[R]], int]]:
+        """What starts the job on one item, and how many it can work on at once."""
         if self.scheduler is None:
             count = self.count or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
             with single_threaded(), ThreadPoolExecutor(count) as pool:
@@ -52,9 +60,10 @@ class Workers:
         with self._connect() as client:
             # A task, not scattered data, so that the scheduler can rebuild it when a worker dies.
             shared = client.submit(_Parcel(job).open, pure=False)
-            yield partial(client.submit, _run, shared, pure=False), 2 * max(sum(client.nthreads().values()), 1)
+            threads = max(sum(client.nthreads().values()), 1)
+            yield partial(client.submit, _run, shared, pure=False), 2 * threads  # twice, to cover the network's delay
 
-    def _connect(self) -> Any:
+    def _connect(self) -> "Client":
         try:
             from distributed import Client
 
@@ -68,12 +77,12 @@ class Workers:
 class _Parcel:
     """Carries a job to the workers. The scheduler passes it on as bytes, and never opens the slide."""
 
-    def __init__(self, job: Any) -> None:
+    def __init__(self, job: object) -> None:
         from distributed.protocol import pickle
 
         self._packed = pickle.dumps(job)
 
-    def open(self) -> Any:
+    def open(self) -> object:
         from distributed.protocol import pickle
 
         return pickle.loads(self._packed)
@@ -84,21 +93,33 @@ def _run(job: Callable[[T], R], item: T) -> R:
         return job(item)
 
 
-_controller = cache(ThreadpoolController)
-_lock = threading.Lock()
-_users: list[Any] = []
+class _ThreadLimit:
+    """Holds BLAS and OpenCV to one thread, so that theirs do not multiply ours. The last user out restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+            self._users += 1
+            cv2.setNumThreads(1)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
 
 
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """Hold BLAS and OpenCV to one thread, so that theirs do not multiply ours. The last out restores them."""
-    with _lock:
-        _users.append(None if _users else (_controller().limit(limits=1, user_api="blas"), cv2.getNumThreads()))
-        cv2.setNumThreads(1)
-    try:
-        yield
-    finally:
-        with _lock:
-            if (first := _users.pop()) is not None:
-                first[0].restore_original_limits()
-                cv2.setNumThreads(first[1])
+single_threaded = _ThreadLimit().held

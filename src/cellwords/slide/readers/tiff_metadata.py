@@ -10,7 +10,12 @@ from tifffile import RESUNIT, TiffFile, TiffPage, TiffPageSeries
 from cellwords.slide.readers.channels import Channel
 from cellwords.slide.readers.scenes import PixelSize, micrometres_in, stated_pixel
 
-_TAG_UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
+_TAG_UNITS: dict[int, str] = {
+    RESUNIT.INCH: "in",
+    RESUNIT.CENTIMETER: "cm",
+    RESUNIT.MILLIMETER: "mm",
+    RESUNIT.MICROMETER: "µm",
+}
 _DESCRIBED_AS = re.compile(r"^\s*(label|macro|thumbnail|overview)\b", re.IGNORECASE | re.MULTILINE)
 _APERIO_PIXEL = re.compile(r"\|\s*MPP\s*=\s*(\d+[.,]\d+)")
 

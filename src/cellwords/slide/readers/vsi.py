@@ -33,7 +33,7 @@ def read_vsi(path: Path) -> list[Scene]:
     scenes = [
         Scene(partial(_levels, scene), pixel, scene.name)
         for scene in map(file.get_scene, range(file.num_scenes))
-        if (pixel := stated_pixel(*scene.resolution[::-1], "m"))
+        if (pixel := stated_pixel(scene.resolution[1], scene.resolution[0], "m"))
     ]
     if not scenes:
         raise CellwordsError(f"No scan with a pixel size was found in {folder.name}. {CONVERT_WITH_QUPATH}")
