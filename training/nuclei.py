@@ -1,89 +1,71 @@
-"""Rebuild the shipped nucleus model.
+"""Rebuild the shipped nucleus model, and the encoders of paint to teach.
 
-python -m training.nuclei BCDATA/train:0.25 SHIDC/train:0.2 ENDONUKE/train:0.5 --out nuclei.cellwords
+python -m training.nuclei IHC_FOLDER LYMPH_NODE.tif --start EARLIER.cellwords --out models
 """
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
 import typer
 
-from cellwords.analysis.survey import survey
-from cellwords.arrays import Array
-from cellwords.formats.folders import labelled_images
 from cellwords.ihc.model import NucleusModel
-from cellwords.ihc.nuclei import SPACING
-from cellwords.ihc.scoring import COARSEST
-from cellwords.progress import silent
-from cellwords.samples import synthetic_ihc
-from cellwords.slide.opening import as_slide
-from cellwords.slide.window import Window
-from cellwords.slide.workers import Workers
-from cellwords.stain.matching import rebalance
-from training.common import export
-from training.nuclei_network import OUTSIDE, Field, train_network
+from training import nuclei_fields as fields
+from training.common import log
+from training.nuclei_fitting import Batches, Source, as_model, judge, train
+from training.nuclei_network import NucleusNet, as_tensors, start_from
+from training.tissue_encoders import HeEncoder, IhcEncoder, export_encoder
 
-# Chosen with half of each training folder left out.
-FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.3, 0.34, 2
-GENERATED_SHARE, GENERATED_FIELDS = 0.06, 40
+STEPS, RATES = (5000, 3500), (2.5e-3, 1.2e-3)  # with a quarter of the fields left out, and then with all
+NODE_FIELDS, GENERATED_FIELDS = 60, 40
+CALIBRATION_BATCHES = 8
 
 
 def main(
-    folders: Annotated[list[str], typer.Argument(help="Labelled folders, each as FOLDER:PIXEL_SIZE.")],
-    out: Annotated[Path, typer.Option()],
+    data: Annotated[Path, typer.Argument(help="The folder of bcdata, shidc, endonuke and tmarker.")],
+    node: Annotated[Path, typer.Argument(help="The lymph node in cytokeratin, at 0.5 µm.")],
+    start: Annotated[Path, typer.Option(help="The nucleus model whose weights find nuclei at the start.")],
+    out: Annotated[Path, typer.Option(help="The folder for the model and the encoders.")],
     checkpoints: Path = Path("checkpoints"),
-    steps: int = 12_000,
     seed: int = 0,
 ) -> None:
-    """Where labels have classes they mark tumour nuclei, and may miss others; where not, every nucleus."""
-    groups = [((1 - GENERATED_SHARE) / len(folders), _labelled_fields(*spec.rsplit(":", 1))) for spec in folders]
-    groups.append((GENERATED_SHARE, _generated_fields(seed)))
+    earlier, rng = NucleusModel.of(start), np.random.default_rng(seed)
+    sources = {
+        "BCData": Source(fields.breast_fields(data / "bcdata/train", 0.25, earlier), 0.13, grafted=0.35, twinned=3),
+        "SHIDC": Source(fields.breast_fields(data / "shidc/train", 0.2, earlier), 0.19, grafted=0.35, twinned=3),
+        "EndoNuke": Source(fields.endonuke_fields(data / "endonuke", earlier), 0.43, grafted=0.1, run=5),
+        "TMARKER": Source(fields.tmarker_fields(data / "tmarker", earlier), 0.15, grafted=0.25, run=2, twinned=2),
+        "lymph node": Source(fields.node_fields(node, NODE_FIELDS, earlier, rng), 0.06),
+        "generated": Source(fields.generated_fields(GENERATED_FIELDS, earlier, rng), 0.04),
+    }
+    torch.manual_seed(seed)
+    network = fit(NucleusNet(), earlier, sources, STEPS, checkpoints, seed)
+    out.mkdir(parents=True, exist_ok=True)
+    as_model(network).save(out / NucleusModel.SHIPPED)
+    (out / "tissue-hdab.onnx").write_bytes(export_encoder(IhcEncoder(network)))
+    (out / "tissue-he.onnx").write_bytes(export_encoder(HeEncoder()))
+
+
+def fit(
+    network: NucleusNet,
+    earlier: NucleusModel,
+    sources: dict[str, Source],
+    steps: tuple[int, int],
+    checkpoints: Path,
+    seed: int,
+) -> NucleusNet:
+    """Train with some fields left out and log the accuracy on those, then go on with all."""
     checkpoints.mkdir(parents=True, exist_ok=True)
-    network = train_network(groups, steps, seed, checkpoints / "nuclei.pt")
-    exported = export(network, torch.zeros(1, 64, 64, 3, dtype=torch.uint8), [1, 2], ["heat", "tumour", "features"])
-    NucleusModel("nuclei", exported, FOUND_FROM, TUMOUR_FROM, peak_radius=PEAK_RADIUS, outside=OUTSIDE).save(out)
-
-
-def _labelled_fields(folder: str, pixel_size: str) -> list[Field]:
-    images = labelled_images(folder)
-    typed = any((image.marks.labels != "").any() for image in images)
-    return [
-        _field(
-            path,
-            float(pixel_size),
-            marks.points,
-            np.isin(marks.labels, ("positive", "negative")) if typed else None,
-            not typed,
-        )
-        for path, marks in images
-    ]
-
-
-def _generated_fields(seed: int) -> list[Field]:
-    """They add what the real ones lack: weak nuclei, heavy haze, and nuclei with no texture."""
-    rng, fields = np.random.default_rng(seed), []
-    for number in range(GENERATED_FIELDS):
-        positive, dab, haze, radius, texture = rng.uniform((0, 0.2, -0.3, 3, -0.1), (1, 1.2, 0.3, 6, 0.25))
-        made = synthetic_ihc(
-            (200, 200),
-            positive=positive,
-            dab=dab,
-            haze=max(haze, 0),
-            radius=radius,
-            texture=max(texture, 0),
-            seed=1000 + number,
-        )
-        fields.append(_field(made.image, made.pixel_size, made.points, np.ones(len(made.points), bool), True))
-    return fields
-
-
-def _field(image: Any, pixel_size: float, points: Array, tumour: Array | None, complete: bool) -> Field:
-    looked = survey(as_slide(image, pixel_size), "hdab", SPACING, COARSEST, None, Workers(1), silent)
-    pixels = rebalance(looked.white, 255.0)(looked.read(Window.of(looked.grid.shape), 0)[0])
-    return Field(pixels, (points + 0.5) / looked.grid.step - 0.5, tumour, complete)
+    batches = Batches([source.split()[0] for source in sources.values()], seed)
+    first_examples = [example for _ in range(CALIBRATION_BATCHES) for example in batches.draw()]
+    start_from(network.finder, earlier.network, as_tensors(first_examples)[0])
+    network = train(network, batches, steps[0], RATES[0], checkpoints / "nuclei-some.pt")
+    model = as_model(network)
+    for name, source in sources.items():
+        log.info("%s, left out: %s", name, judge(model, source.split()[1].fields))
+    return train(network, Batches([*sources.values()], seed + 1), steps[1], RATES[1], checkpoints / "nuclei-all.pt")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,10 @@ from .ihc.result import IhcResult as IhcResult
 from .ihc.scoring import score_ihc as score_ihc
 from .ihc.settings import IhcSettings as IhcSettings
 from .metrics.similarity import qssim as qssim
+from .microarray.cases import case_summaries as case_summaries
+from .microarray.cases import read_core_map as read_core_map
+from .microarray.finding import find_cores as find_cores
+from .microarray.grid import Microarray as Microarray
 from .mitosis.detection import detect_mitoses as detect_mitoses
 from .mitosis.detection import extract_candidates as extract_candidates
 from .mitosis.model import MitosisModel as MitosisModel
@@ -31,6 +35,9 @@ from .mitosis.result import MitosisResult as MitosisResult
 from .mitosis.settings import MitosisSettings as MitosisSettings
 from .mitosis.settings import TrainingSettings as TrainingSettings
 from .mitosis.training import train_model as train_model
+from .painting.model import TissueModel as TissueModel
+from .painting.teacher import Teacher as Teacher
+from .painting.tissue_map import TissueMap as TissueMap
 from .review.files import load_model as load_model
 from .review.files import load_result as load_result
 from .review.session import Review as Review

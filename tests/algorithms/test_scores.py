@@ -2,11 +2,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cellwords as cw
 from cellwords.ihc import grading
-from cellwords.ihc.scores import allred_intensity, allred_proportion, asco_cap, scores, wilson
+from cellwords.ihc.intervals import plausible_shares, wilson
+from cellwords.ihc.scores import allred_intensity, allred_proportion, asco_cap, ki67_band, scores
 from cellwords.ihc.settings import IhcSettings
 
 ER, PR, KI67 = (IhcSettings(marker=marker) for marker in ("er", "pr", "Ki-67"))
@@ -41,9 +43,40 @@ def test_asco_cap_at_each_boundary(positive, er, pr):
     assert [asco_cap(Fraction(positive, 1000), marker) for marker in (ER, PR)] == [er, pr]
 
 
-@pytest.mark.parametrize(("hits", "total"), [(0, 50), (7, 90), (50, 50)])
-def test_the_interval_is_wilsons(hits, total):
-    assert wilson(hits, total) == pytest.approx(tuple(binomtest(hits, total).proportion_ci(method="wilson")), abs=1e-6)
+@pytest.mark.parametrize(
+    ("positive", "band"), [(50, "low"), (51, "intermediate"), (299, "intermediate"), (300, "high")]
+)
+def test_ki67_bands_at_each_boundary(positive, band):
+    assert ki67_band(Fraction(positive, 1000), KI67) == band
+    assert scores((1000 - positive, positive, 0, 0), KI67)["ki67_band"] == "indeterminate"
+    assert scores((1000 - positive, positive, 0, 0), KI67, reviewed=True)["ki67_band"] == band
+
+
+def test_the_interval_of_a_million_nuclei_keeps_the_models_error():
+    counts = 600_000, 400_000, 0, 0
+    figures, sampling = scores(counts, KI67), scores(counts, KI67.updated(model_error=0))
+    assert (figures["percent_low"], figures["percent_high"]) == pytest.approx((40 - 5.76, 40 + 5.76), abs=0.01)
+    assert (sampling["percent_low"], sampling["percent_high"]) == pytest.approx((39.9, 40.1), abs=0.01)
+    assert figures["ki67_band"] == "high"
+
+
+@given(st.integers(0, 10**6), st.integers(1, 10**6))
+def test_the_interval_holds_the_sampling_one(positive, negative):
+    low, high = plausible_shares(positive, positive + negative, ER)
+    sampled_low, sampled_high = wilson(positive, positive + negative)
+    assert 0 <= low <= sampled_low + 1e-12 and sampled_high - 1e-12 <= high <= 1
+
+
+@pytest.mark.parametrize("total", [100, 300])
+def test_no_positive_nucleus_is_a_negative_case(total):
+    figures = scores((total, 0, 0, 0), ER)
+    assert [figures[name] for name in ("asco_cap", "allred_category", "allred_total")] == ["negative", "negative", 0]
+
+
+def test_only_low_positive_er_gets_the_comment():
+    assert "internal controls" in scores((9500, 500, 0, 0), ER)["comment"]
+    assert scores((5000, 5000, 0, 0), ER)["comment"] is None
+    assert "comment" not in scores((9500, 500, 0, 0), PR)
 
 
 def test_a_worked_case():
@@ -77,18 +110,17 @@ def test_a_stray_nucleus_is_not_a_positive_case_until_reviewed():
     assert scores((980, 20, 0, 0), ER, reviewed=True)["asco_cap"] == "low positive"
 
 
-def test_grades_at_each_cut_off_and_under_haze():
-    signals = grading.signal(
-        np.array([0.159, 0.16, 0.399, 0.4, 0.599, 0.6, 0.35]), np.array([0, 0, 0, 0, 0, 0.2, 0.33])
-    )
-    assert grading.grade(signals, grading.cut_offs(signals, ER)).tolist() == [0, 1, 1, 2, 2, 3, 0]
+def test_grades_at_each_cut_off_under_haze_and_with_a_blue_middle():
+    dab = np.array([0.159, 0.16, 0.399, 0.4, 0.599, 0.6, 0.35, 0.5])
+    signals = grading.signal(dab, np.array([0, 0, 0, 0, 0, 0.2, 0.33, 0]), np.r_[dab[:-1], 0.05])
+    assert grading.grade(signals, ER.cut_offs).tolist() == [0, 1, 1, 2, 2, 3, 0, 0]
 
 
-def test_near_black_staining_raises_the_cut_off_but_not_for_receptors_or_a_speck():
-    black = np.full(50, 1.9)
-    assert grading.cut_offs(black, KI67)[0] == 0.48
-    assert grading.cut_offs(black, ER) == grading.cut_offs(black[:3], KI67) == (0.16, 0.4, 0.6)
-    assert grading.cut_offs(black, KI67.updated(weak=0.2)) == (0.2, 0.4, 0.6)
+def test_the_cut_offs_follow_the_named_choice_unless_they_are_given():
+    dark = KI67.updated(positive_nuclei="dark only")
+    assert (KI67.cut_offs, KI67.positive_rule) == ((0.16, 0.4, 0.6), "any brown")
+    assert (dark.cut_offs, dark.positive_rule) == (pytest.approx((0.48, 0.58, 0.68)), "dark only")
+    assert (dark.updated(weak=0.2).cut_offs, dark.updated(weak=0.2).positive_rule) == ((0.2, 0.4, 0.6), "DAB from 0.20")
     with pytest.raises(cw.CellwordsError, match="must rise"):
         IhcSettings(weak=0.5, moderate=0.3)
 

@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 import cellwords as cw
 from cellwords.ihc import scoring
-from cellwords.ihc.nuclei import stain_amounts
+from cellwords.ihc.staining import stain_amounts
 from cellwords.samples import synthetic_ihc
 from cellwords.stain.density import DAB, HAEMATOXYLIN, transmit, unit
 from cellwords.stain.model import fit_stains

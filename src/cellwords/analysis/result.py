@@ -1,7 +1,7 @@
 """A result: what the model found, the settings that read it, and the user's decisions, kept apart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
@@ -18,6 +18,7 @@ from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.found import Found
 from cellwords.analysis.histogram import Histogram
+from cellwords.analysis.pieces import CORE_CLASS, choose_pieces, piece_name, piece_regions, scored_pieces
 from cellwords.analysis.review_record import ReviewRecord
 from cellwords.analysis.source import ModelIdentity, Source
 from cellwords.arrays import Array
@@ -230,7 +231,7 @@ class Result(ABC, Generic[S]):
             part = rows[start : start + size]
             y, x = self.cells.points[part].astype(float).round(2).T
             block = {"x": x, "y": y, **self._columns(part)}
-            if self.named_regions():
+            if self.tissue.regions.named or self.pieces:
                 block["region"] = self.region_names(part)
             yield block
 
@@ -275,35 +276,59 @@ class Result(ABC, Generic[S]):
 
     # Regions.
 
+    @cached_property
+    def pieces(self) -> dict[str, Regions]:
+        """The separate pieces of tissue that the score pools, by name. There are none if it has only one."""
+        if not scored_pieces(self.tissue):
+            return {}
+        return piece_regions(self.searched or self.tissue, self.tissue.regions)
+
+    @property
+    def pools_cores(self) -> bool:
+        """Whether the score pools several cores of a tissue microarray."""
+        return sum(region.class_name == CORE_CLASS for region in self.tissue.regions.scored) > 1
+
+    def pieces_at(self, rows: Array) -> Array:
+        """The number of the piece of tissue on which each of these cells lies."""
+        return self.tissue.pieces[self.tissue.cell_of(self.cells.points[rows])]
+
     def named_regions(self) -> dict[str, Regions]:
-        """The parts of the slide that have figures of their own, by name."""
-        return self.tissue.regions.by_name()
+        """The parts of the slide that have figures of their own, by name: the regions, and then the pieces."""
+        drawn = self.tissue.regions.by_name()
+        return drawn | {name: piece for name, piece in self.pieces.items() if name not in drawn}
 
     def region_names(self, rows: Array) -> Array:
-        """The name of the region in which each of these cells lies."""
-        return self.tissue.regions.names_at(self.cells.points[rows])
+        """The name of the region in which each of these cells lies; or with no regions, of its piece of tissue."""
+        if self.tissue.regions.named:
+            return self.tissue.regions.names_at(self.cells.points[rows])
+        numbers, places = np.unique(self.pieces_at(rows), return_inverse=True)
+        return np.array([piece_name(number) for number in numbers.tolist()], str)[places]
 
     def for_region(self, name: str) -> Self:
         """This result for one of `named_regions` alone."""
         regions = self.named_regions()
         if name not in regions:
             raise CellwordsError(f"No region is named {name}. The regions are: {', '.join(regions) or 'none'}.")
-        part = self._cut_to(regions[name], may_be_empty=True)
+        return self.for_regions(regions[name])
+
+    def for_regions(self, regions: Regions) -> Self:
+        """This result for some part of what was searched. Unlike `with_regions`, it keeps the user's sign-off."""
+        part = self._cut_to(regions, may_be_empty=True)
         # The user's sign-off holds for the cells that they were shown, which are the scored ones.
         is_scored = not (self._outside & ~part._outside).any()
         return replace(part, signed_off=self.signed_off and is_scored)
 
     def region_summaries(self) -> list[Summary]:
-        """A summary for each named region, after its name, its class and whether the slide's score has it."""
+        """A summary for each named region, after its name, class and place, and whether the slide's score has it."""
         drawn = {region.name: region for region in self.tissue.regions.named}
         left_out = {region.name for region in self.tissue.regions.others}
         summaries = []
-        for name in self.named_regions():
+        for name, part in self.named_regions().items():
+            x, y = np.rint(shapely.get_coordinates(shapely.centroid(part.scored[0].area))[0]).astype(int).tolist()
             region_class = drawn[name].class_name if name in drawn else ""
             figures = {key: value for key, value in self.for_region(name).summary.items() if key != "regions"}
-            summaries.append(
-                {"region": name, "region_class": region_class, "in_slide_score": name not in left_out, **figures}
-            )
+            heading = {"region": name, "region_class": region_class, "region_x": x, "region_y": y}
+            summaries.append({**heading, "in_slide_score": name not in left_out, **figures})
         return summaries
 
     def _cut_to(self, regions: Regions, *, may_be_empty: bool) -> Self:
@@ -333,6 +358,10 @@ class Result(ABC, Generic[S]):
         if _reaches_beyond(regions.searched(), (self.searched or self.tissue).regions, self.source.shape):
             raise CellwordsError("These regions reach beyond the area that was analysed. Run the analysis again.")
         return self._cut_to(regions, may_be_empty=False)
+
+    def with_pieces(self, names: Collection[str]) -> Self:
+        """The same finds, with only these of the `pieces` in the score. The others keep their own figures."""
+        return self.with_regions(choose_pieces(self.searched or self.tissue, self.tissue.regions, names))
 
     def with_class(self, name: str, counts: bool, colour: str = "") -> Self:
         """With a class of the user's own, which `counts` or does not."""

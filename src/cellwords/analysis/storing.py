@@ -35,7 +35,7 @@ def to_contents(result: AnyResult) -> Contents:
         "review": asdict(result.review),
     }
     groups: dict[str, dict[str, Any]] = {
-        "tissue": {"cells": searched.cells, "flaws": searched.flaws},
+        "tissue": {"cells": searched.cells, "flaws": searched.flaws, "pieces": searched.pieces},
         "column": result.found.columns,
         "vector": result.found.vectors,
         "fit": result.found.fit,

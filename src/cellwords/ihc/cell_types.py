@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cellwords.errors import CellwordsError
-from cellwords.ihc.classes import NOT_A_NUCLEUS, POSITIVE
+from cellwords.ihc.classes import NOT_A_NUCLEUS, POSITIVE, TUMOUR
 from cellwords.ihc.grading import GRADES
-from cellwords.ihc.model import TUMOUR, NucleusModel, type_features
+from cellwords.ihc.model import NucleusModel, type_features
 from cellwords.ihc.result import IhcResult
 from cellwords.progress import Progress, silent
 

@@ -12,6 +12,7 @@ from cellwords.ihc.settings import IhcSettings
 from cellwords.progress import Progress
 
 if TYPE_CHECKING:
+    from cellwords.analysis.guidance import Guidance
     from cellwords.ihc.model import NucleusModel
     from cellwords.ihc.result import IhcResult
     from cellwords.slide.base import Slide
@@ -28,7 +29,7 @@ class IhcAnalysis(Analysis):
     result_format = "ihc result"
 
     settings = IhcSettings
-    main_settings = ("marker", "cells")
+    main_settings = ("marker", "cells", "positive_nuclei")
     stains = MappingProxyType({marker: {"marker": marker} for marker in ("er", "pr", "ki67")})
 
     classes = CLASSES
@@ -37,8 +38,17 @@ class IhcAnalysis(Analysis):
     marker_radius_um = 3.5
     strength = "signal"
 
-    index_columns = ("nuclei", "percent_positive", "ki67_index", "ki67_hotspot", "allred_total", "h_score", "asco_cap")
-    category_columns = ("allred_category", "asco_cap")
+    index_columns = (
+        "nuclei",
+        "percent_positive",
+        "ki67_index",
+        "ki67_band",
+        "ki67_hotspot",
+        "allred_total",
+        "h_score",
+        "asco_cap",
+    )
+    category_columns = ("allred_category", "asco_cap", "ki67_band")
     measure_columns = ("percent_positive", "h_score")
 
     @property
@@ -58,11 +68,19 @@ class IhcAnalysis(Analysis):
         learnt = learn_cell_types(result, model, progress)
         return Learnt(learnt, f"The nuclei are sorted again, into: {', '.join(learnt.kinds)}.")
 
+    def guide(self, result: IhcResult) -> Guidance:
+        from cellwords.ihc.guidance import guide
+
+        return guide(result)
+
     def methods(self, result: IhcResult) -> str:
         weak, moderate, strong = result.cut_offs
+        counted = (
+            "the epithelial ones were counted as tumour" if result.settings.cells == "tumour" else "all were counted"
+        )
         return (
-            "Nuclei were found by a convolutional network. Each one's DAB density was measured by colour "
-            "deconvolution (Ruifrok and Johnston, 2001), and graded weak, moderate or strong from "
+            f"Nuclei were found by a convolutional network, and {counted}. Each one's DAB density was measured by "
+            "colour deconvolution (Ruifrok and Johnston, 2001), and graded weak, moderate or strong from "
             f"{weak:.2f}, {moderate:.2f} and {strong:.2f}. Scores follow Allred and others (1998), the ASCO/CAP "
             "guideline (Allison and others, 2020) and the International Ki67 Working Group (Nielsen and others, 2021)."
         )

@@ -1,5 +1,7 @@
 """Each nucleus's outline, as the lengths of rays from its centre, and the densities in and round it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -7,63 +9,97 @@ from cellwords.arrays import Array, kernel
 
 RAYS = 16
 UNIT_UM = 0.05  # outlines are stored as bytes of this length
-LONGEST = 20  # pixels of 0.5 µm
-DIRECTIONS = np.column_stack([f(2 * np.pi * np.arange(RAYS) / RAYS) for f in (np.sin, np.cos)])
-_SHORTEST = 2.5
+_ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
+DIRECTIONS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
+
+# In pixels of 0.5 µm.
+LONGEST, _SHORTEST = 20, 2.5
+_CORE = 3  # so far from its centre, a pixel is surely the nucleus's
+_CLEARANCE = 3.5  # from an outline to the points round it
+_NEIGHBOURS = 6
+_LONGEST_RAY = 1.5  # times the median one
+_RINGS, _RINGS_TO_RIM = 5, 6.5  # rings of samples, which stop short of the blurred rim
+_CENTRE_RINGS = 2
 
 
-def trace(darkness: Array, centres: Array, neighbours: Array) -> Array:
-    """Ray lengths in pixels. A ray ends where the nucleus fades, or halfway to a neighbour."""
+class Densities(NamedTuple):
+    """RGB densities of each nucleus: its mean, that of its middle, and that just past the end of each ray.
+
+    `is_clear` marks the rays whose point outside is nearer to this nucleus than to any other.
+    """
+
+    inside: Array
+    centre: Array
+    around: Array
+    is_clear: Array
+
+
+def limits_of(centres: Array, neighbours: Array) -> Array:
+    """How far each ray runs before it is halfway to one of `neighbours`, which include the centres themselves."""
     limits = np.full((len(centres), RAYS), float(LONGEST))
     if len(centres) and len(neighbours) > 1:
-        distances, rows = KDTree(neighbours).query(centres, range(2, 8), distance_upper_bound=1.5 * LONGEST)
-        _limit_by_neighbours(centres, neighbours, np.where(np.isfinite(distances), rows, -1), DIRECTIONS, limits)
-    return _trace(darkness, centres, DIRECTIONS, limits)
+        ranks = range(2, 2 + _NEIGHBOURS)
+        distances, nearest = KDTree(neighbours).query(centres, ranks, distance_upper_bound=1.5 * LONGEST)
+        _limit(centres, neighbours, nearest, np.isfinite(distances).sum(axis=1), limits)
+    return limits
 
 
 @kernel
-def _limit_by_neighbours(centres: Array, neighbours: Array, rows: Array, directions: Array, limits: Array) -> None:
+def _limit(centres: Array, neighbours: Array, nearest: Array, counts: Array, limits: Array) -> None:
     for n in range(len(centres)):
-        for other in rows[n]:
-            if other >= 0:
-                down, across = neighbours[other, 0] - centres[n, 0], neighbours[other, 1] - centres[n, 1]
-                for ray in range(RAYS):
-                    towards = down * directions[ray, 0] + across * directions[ray, 1]
-                    if towards > 0:
-                        limits[n, ray] = min(limits[n, ray], (down * down + across * across) / (2 * towards))
+        for other in nearest[n, : counts[n]]:
+            down, across = neighbours[other, 0] - centres[n, 0], neighbours[other, 1] - centres[n, 1]
+            for ray in range(RAYS):
+                towards = down * DIRECTIONS[ray, 0] + across * DIRECTIONS[ray, 1]
+                if towards > 0:
+                    to_bisector = (down * down + across * across) / (2 * towards)
+                    limits[n, ray] = min(limits[n, ray], to_bisector)
 
 
 @kernel
-def _trace(darkness: Array, centres: Array, directions: Array, limits: Array) -> Array:
-    lengths, profile, raw = np.empty((len(centres), RAYS)), np.empty((RAYS, LONGEST + 1)), np.empty(RAYS)
+def trace(darkness: Array, centres: Array, limits: Array) -> Array:
+    """Ray lengths in pixels. A ray ends where the nucleus has faded halfway to its surroundings, or at its limit."""
+    lengths, profiles, rough = np.empty((len(centres), RAYS)), np.empty((RAYS, LONGEST + 1)), np.empty(RAYS)
     for n in range(len(centres)):
-        core = outside = 0.0
+        # Read the darkness along each ray, and from those the levels in and round the nucleus.
+        core = surroundings = 0.0
         for ray in range(RAYS):
             palest = np.inf
             for step in range(LONGEST + 1):
-                row, column = centres[n, 0] + step * directions[ray, 0], centres[n, 1] + step * directions[ray, 1]
-                profile[ray, step] = darkness[int(row + 0.5), int(column + 0.5)]
-                palest = min(palest, profile[ray, step])
-            core += (profile[ray, 1] + profile[ray, 2] + profile[ray, 3]) / (3 * RAYS)
-            outside += palest / RAYS
-        edge = (core + outside) / 2
+                row, column = _pixel_on_ray(centres[n, 0], centres[n, 1], ray, step)
+                profiles[ray, step] = darkness[row, column]
+                palest = min(palest, profiles[ray, step])
+            core += (profiles[ray, 1] + profiles[ray, 2] + profiles[ray, _CORE]) / (_CORE * RAYS)
+            surroundings += palest / RAYS
+        edge = (core + surroundings) / 2
+
+        # Walk out to where each ray crosses the edge's level, and back to the crossing between two pixels.
         for ray in range(RAYS):
-            step = 3
-            while step < min(limits[n, ray], LONGEST) and profile[ray, step] > edge:
+            step = _CORE
+            while step < min(limits[n, ray], LONGEST) and profiles[ray, step] > edge:
                 step += 1
-            fall = profile[ray, step - 1] - profile[ray, step]
-            back = min(max((edge - profile[ray, step]) / fall, 0.0), 1.0) if fall > 0 else 0.0
-            raw[ray] = step - back
-        cap = 1.5 * _median(raw)
+            fall = profiles[ray, step - 1] - profiles[ray, step]
+            back = min(max((edge - profiles[ray, step]) / fall, 0.0), 1.0) if fall > 0 else 0.0
+            rough[ray] = step - back
+
+        # Smooth each ray with its two neighbours, so that none runs off along a fibre.
+        longest = _LONGEST_RAY * _median(rough)
         for ray in range(RAYS):
-            a, b, c = raw[ray - 1], raw[ray], raw[(ray + 1) % RAYS]
-            smooth = (max(min(a, b), min(max(a, b), c)) * 2 + min(a, cap) + min(c, cap)) / 4
-            lengths[n, ray] = max(min(smooth, cap, limits[n, ray]), _SHORTEST)
+            before, own, after = rough[ray - 1], rough[ray], rough[(ray + 1) % RAYS]
+            middle = max(min(before, own), min(max(before, own), after))
+            smooth = (2 * middle + min(before, longest) + min(after, longest)) / 4
+            lengths[n, ray] = max(min(smooth, longest, limits[n, ray]), _SHORTEST)
     return lengths
 
 
 @kernel
+def _pixel_on_ray(row: float, column: float, ray: int, distance: float) -> tuple[int, int]:
+    return int(row + distance * DIRECTIONS[ray, 0] + 0.5), int(column + distance * DIRECTIONS[ray, 1] + 0.5)
+
+
+@kernel
 def _median(values: Array) -> float:
+    """The first value with no more than half of the others on either side. Unlike NumPy's, it copies nothing."""
     for value in values:
         below = above = 0
         for other in values:
@@ -74,27 +110,34 @@ def _median(values: Array) -> float:
     return value
 
 
+def measure(image: Array, table: Array, centres: Array, lengths: Array, limits: Array) -> Densities:
+    """The densities of traced nuclei. `table` gives the density of each 8-bit level in each channel."""
+    distances = lengths[..., None] * (np.arange(_RINGS) + 0.5) / _RINGS_TO_RIM
+    inside = _mean_density(image, table, centres, lengths, distances)
+    centre = _mean_density(image, table, centres, lengths, distances[..., :_CENTRE_RINGS].copy())
+
+    past_outline = lengths + _CLEARANCE
+    pixels = (centres[:, None] + past_outline[..., None] * DIRECTIONS + 0.5).astype(int)
+    around = table[image[pixels[..., 0], pixels[..., 1]], np.arange(3)]
+    return Densities(inside, centre, around, past_outline <= limits)
+
+
 @kernel
-def measure(image: Array, table: Array, centres: Array, lengths: Array, directions: Array) -> tuple[Array, Array]:
-    """Mean RGB density inside each outline, clear of its blurred rim; and at each ray's point just outside it."""
-    inside, around = np.zeros((len(centres), 3), np.float32), np.empty((len(centres), RAYS, 3), np.float32)
+def _mean_density(image: Array, table: Array, centres: Array, lengths: Array, distances: Array) -> Array:
+    """Over points at these distances along each ray, each weighted by the area that it stands for."""
+    means = np.zeros((len(centres), 3), np.float32)
     for n in range(len(centres)):
         total = 0.0
         for ray in range(RAYS):
-            for step in range(6):
-                reach = lengths[n, ray] * (step + 0.5) / 6.5 if step < 5 else lengths[n, ray] + 3.5
-                row, column = (
-                    int(centres[n, 0] + reach * directions[ray, 0] + 0.5),
-                    int(centres[n, 1] + reach * directions[ray, 1] + 0.5),
-                )
-                weight = reach * lengths[n, ray] if step < 5 else 0.0  # the area that the point stands for
-                total += weight
+            for distance in distances[n, ray]:
+                row, column = _pixel_on_ray(centres[n, 0], centres[n, 1], ray, distance)
+                area = distance * lengths[n, ray]
+                total += area
                 for channel in range(3):
-                    around[n, ray, channel] = table[image[row, column, channel], channel]
-                    inside[n, channel] += weight * around[n, ray, channel]
+                    means[n, channel] += area * table[image[row, column, channel], channel]
         for channel in range(3):
-            inside[n, channel] /= total
-    return inside, around
+            means[n, channel] /= total
+    return means
 
 
 def polygons(points: Array, outlines: Array, pixel_size: float) -> Array:
@@ -103,4 +146,5 @@ def polygons(points: Array, outlines: Array, pixel_size: float) -> Array:
 
 
 def areas(lengths: Array) -> Array:
+    """The sum of the triangles between neighbouring rays."""
     return 0.5 * np.sin(2 * np.pi / RAYS) * (lengths * np.roll(lengths, 1, axis=1)).sum(axis=1)

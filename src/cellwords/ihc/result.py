@@ -11,13 +11,15 @@ import numpy as np
 from cellwords.analysis.cells import REJECTED, Cells
 from cellwords.analysis.classes import CellClass, Classes
 from cellwords.analysis.histogram import Histogram
+from cellwords.analysis.pieces import scored_pieces
 from cellwords.analysis.result import Headlines, Result, Summary
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
-from cellwords.ihc import grading, outlines
+from cellwords.ihc import grading, outlines, pooling
 from cellwords.ihc.classes import POSITIVE
 from cellwords.ihc.description import IHC
 from cellwords.ihc.grading import GRADES
+from cellwords.ihc.headlines import headlines
 from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.scores import scores
 from cellwords.ihc.settings import IhcSettings
@@ -27,6 +29,7 @@ from cellwords.slide.window import Window
 
 POSITIVE_GRADES = GRADES[1:]
 _WEAK = GRADES.index("weak")
+_SIGNAL_COLUMNS = "dab", "haze", "centre"
 _ADDED_RADIUS_UM = 3.5
 _HOTSPOT_LEAST_RADIUS_UM = 100.0
 _DRAWN_TO_UM = 4.0  # on coarser levels a nucleus is smaller than a pixel
@@ -66,20 +69,19 @@ class IhcResult(Result[IhcSettings]):
     @cached_property
     def signals(self) -> Array:
         """The DAB density by which each candidate is graded."""
-        return grading.signal(self.found.columns["dab"], self.found.columns["haze"])
+        return grading.signal(*(self.found.columns[name] for name in _SIGNAL_COLUMNS))
 
-    @cached_property
+    @property
     def cut_offs(self) -> tuple[float, float, float]:
         """The densities from which a nucleus is weak, moderate and strong."""
-        (highest_weak,) = self.found.fit["highest_weak"]
-        return grading.cut_offs(self.signals, self.settings, highest_weak)
+        return self.settings.cut_offs
 
     @property
     def named_cut_offs(self) -> dict[str, float]:
         return dict(zip(POSITIVE_GRADES, self.cut_offs, strict=True))
 
     def strengths(self, rows: Array) -> Array:
-        return grading.signal(self.values("dab", rows), self.values("haze", rows))
+        return grading.signal(*(self.values(name, rows) for name in _SIGNAL_COLUMNS))
 
     def histogram(self) -> Histogram:
         counted = self.cells.among(*GRADES)[: len(self.found)]
@@ -92,11 +94,11 @@ class IhcResult(Result[IhcSettings]):
         if model.identity.encoder != self.model.encoder:
             raise CellwordsError("This model has another network than the result was made with. Run the scoring again.")
         types = model.sort(self.found.columns, self.found.vectors["features"])
-        found = replace(self.found, columns=self.found.columns | {"kind": types})
+        found = replace(self.found, columns=self.found.columns | types)
         return replace(self, model=model.identity, model_classes=model.kinds, found=found, signed_off=False)
 
     @property
-    def _grade_codes(self) -> Array:
+    def grade_codes(self) -> Array:
         """The code in `classes` of each of `GRADES`."""
         return np.array([self.classes.code(grade) for grade in GRADES], np.int16)
 
@@ -109,7 +111,7 @@ class IhcResult(Result[IhcSettings]):
         type_codes = np.array([self.classes.code(name) for name in self.model_classes], np.int16)
         is_graded = np.array([self._is_graded(name) for name in self.model_classes])
         grades = grading.grade(self.signals, self.cut_offs)
-        return np.where(is_graded[types], self._grade_codes[grades], type_codes[types])
+        return np.where(is_graded[types], self.grade_codes[grades], type_codes[types])
 
     def _settled(self, cells: Cells) -> Cells:
         """Grade the nuclei that the user called positive, or gave a type that is counted."""
@@ -121,7 +123,7 @@ class IhcResult(Result[IhcSettings]):
         signals = np.nan_to_num(self.strengths(rows[chosen]))  # an added nucleus was not measured
         grades = grading.grade(signals, self.cut_offs)
         grades = np.where(labels[chosen] == POSITIVE, np.maximum(grades, _WEAK), grades)
-        cells.classes[rows[chosen]] = self._grade_codes[grades]
+        cells.classes[rows[chosen]] = self.grade_codes[grades]
         return cells
 
     def _columns(self, rows: Array) -> dict[str, Array]:
@@ -184,11 +186,26 @@ class IhcResult(Result[IhcSettings]):
     @cached_property
     def grade_counts(self) -> list[int]:
         """The counted nuclei of each of `GRADES`."""
-        return [int(np.count_nonzero(self.cells.classes == code)) for code in self._grade_codes]
+        return [int(np.count_nonzero(self.cells.classes == code)) for code in self.grade_codes]
+
+    @cached_property
+    def waiting_for(self) -> str:
+        """Why the pooled category waits for the user to say which tissue counts. It is empty if it does not."""
+        if self.settings.pool_pieces:
+            return ""
+        if self.pools_cores:
+            return "The cores may be of different patients, so only each core and each case has a category."
+        if not scored_pieces(self.tissue):
+            return ""
+        counted = self.cells.among(*GRADES)
+        is_positive = self.cells.among(*POSITIVE_GRADES)[counted]
+        return pooling.disagreement(self.pieces_at(counted), is_positive, self.settings)
 
     def _figures(self) -> Summary:
         counts = self.grade_counts
-        figures = scores(counts, self.settings, reviewed=self.signed_off, doubt=self.withheld)
+        figures = scores(
+            counts, self.settings, reviewed=self.signed_off, withheld=self.withheld, waiting=self.waiting_for
+        )
         if self.settings.marker == "ki67":
             spot = self.hotspot
             figures["ki67_hotspot"] = round(100 * spot.count / spot.amount, 2) if spot else None
@@ -202,23 +219,10 @@ class IhcResult(Result[IhcSettings]):
             **dict(zip(GRADES, counts, strict=True)),
             "not_counted": len(self.listed) - sum(counts),
             **figures,
+            "positive_nuclei": self.settings.positive_rule,
             **{f"{grade}_from": round(value, 3) for grade, value in self.named_cut_offs.items()},
             "reviewed": self.signed_off,
         }
 
     def headlines(self) -> Headlines:
-        summary = self.summary
-        lines = [("Counted", f"{summary['nuclei']:,} {summary['counted_cells']}")]
-        if summary["percent_positive"] is not None:
-            interval = f"{summary['percent_low']:.1f}–{summary['percent_high']:.1f}"
-            lines.append(("Positive", f"{summary['percent_positive']:.1f}% (95% CI {interval})"))
-        if summary["marker"] == "ki67":
-            index = "not given" if summary["ki67_index"] is None else f"{summary['ki67_index']:.1f}%"
-            hotspot = "" if summary["ki67_hotspot"] is None else f"; hotspot {summary['ki67_hotspot']:.1f}%"
-            lines.append(("Ki-67 index", index + hotspot))
-        elif summary.get("asco_cap"):
-            total = f"{summary['allred_proportion']} + {summary['allred_intensity']} = {summary['allred_total']}, "
-            lines.append(("Allred", ("" if summary["allred_total"] is None else total) + summary["allred_category"]))
-            lines.append(("H-score", f"{summary['h_score']:g}"))
-            lines.append(("ASCO/CAP", summary["asco_cap"]))
-        return lines
+        return headlines(self.summary, self.settings)

@@ -8,4 +8,9 @@ def _to_version_2(contents: Contents) -> Contents:
     return contents
 
 
-STEPS = (_to_version_2,)
+def _to_version_3(contents: Contents) -> Contents:
+    """Version 3 added more types, and settings of how the network is fed. Their defaults suit earlier models."""
+    return contents
+
+
+STEPS = (_to_version_2, _to_version_3)

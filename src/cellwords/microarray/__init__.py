@@ -1,0 +1,1 @@
+"""Tissue microarrays: finding the cores, naming them, and pooling them into cases."""

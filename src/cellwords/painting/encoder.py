@@ -1,0 +1,99 @@
+"""Describing tissue in squares of 8 µm, by the features of a small network."""
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+
+import numpy as np
+
+from cellwords.arrays import Array
+from cellwords.networks.runtime import run
+from cellwords.progress import Progress
+from cellwords.quality.overview import take_overview
+from cellwords.slide.base import Slide
+from cellwords.slide.tissue import CELL_UM, OUTSIDE
+from cellwords.slide.window import Window, tiles
+from cellwords.slide.workers import Workers
+from cellwords.stain.density import estimate_white
+from cellwords.stain.matching import rebalance
+from cellwords.stain.model import Stains, recognise_stains
+
+SQUARE_UM = 8.0
+TILE = 64  # squares
+HALO = 2  # squares that a tile's features have on each side, for smoothing its map
+_MARGIN = 6  # squares that the network sees on each side
+_SPACINGS = {"he": 1.0, "hdab": 0.5}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """An ONNX network from 8-bit RGB, at `spacing` µm with white glass, to features for each square."""
+
+    network: bytes = field(repr=False)
+    spacing: float
+    stains: Stains
+
+
+@cache
+def shipped_encoder(stains: Stains) -> Encoder:
+    network = (files("cellwords") / "models" / f"tissue-{stains}.onnx").read_bytes()
+    return Encoder(network, _SPACINGS[stains], stains)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A slide in squares of `SQUARE_UM`, with its glass, its stains and where it has tissue."""
+
+    slide: Slide
+    white: Array
+    stains: Stains
+    is_tissue: Array
+
+    @classmethod
+    def of(cls, slide: Slide, workers: Workers, progress: Progress) -> "Section":
+        overview = take_overview(slide, workers, progress)
+        white = estimate_white(overview.pixels)
+        times = round(CELL_UM / SQUARE_UM)
+        rows, columns = np.ceil(np.multiply(slide.shape, slide.known_pixel_size / SQUARE_UM)).astype(int)
+        is_tissue = (overview.cells() != OUTSIDE).repeat(times, axis=0).repeat(times, axis=1)[:rows, :columns]
+        return cls(slide, white, recognise_stains(overview.pixels, white) or "hdab", is_tissue)
+
+    @property
+    def step(self) -> float:
+        """Full-resolution pixels along a square."""
+        return SQUARE_UM / self.slide.known_pixel_size
+
+    @cached_property
+    def tiles(self) -> list[Window]:
+        """Windows of squares that cover the slide, row by row."""
+        return tiles(self.is_tissue.shape, TILE)
+
+    def squares_of(self, window: Window | None) -> Window:
+        """The squares that a window of full-resolution pixels touches; or with None, all."""
+        if window is None:
+            return Window.of(self.is_tissue.shape)
+        first = np.floor(np.divide(window[:2], self.step))
+        after_last = np.ceil(np.divide(window[2:], self.step))
+        return Window(*np.clip([first, after_last], 0, self.is_tissue.shape).astype(int).ravel().tolist())
+
+    def tiles_with_tissue(self, squares: Window) -> list[Window]:
+        def is_wanted(tile: Window) -> bool:
+            return bool(self.is_tissue[overlap(tile, squares).slices].any())
+
+        return list(filter(is_wanted, self.tiles))
+
+    def features(self, encoder: Encoder, tile: Window) -> Array:
+        """Of a tile and its halo: shape (rows, columns, features)."""
+        side = round(SQUARE_UM / encoder.spacing)
+        rows, columns = tile.shape
+        even = tile._replace(bottom=tile.bottom + rows % 2, right=tile.right + columns % 2)  # as the network halves
+        pixels = self.slide.reduced(self.step / side).read(Window(*(edge * side for edge in even.grown(_MARGIN))))
+        ((maps,),) = run(encoder.network, rebalance(self.white, 255.0)(pixels)[None])
+        kept = Window.of(tile.shape).moved(_MARGIN, _MARGIN).grown(HALO)
+        return maps[kept.slices].astype(np.float16)
+
+
+def overlap(first: Window, second: Window) -> Window:
+    """What two windows share, which may have no size."""
+    top, left = max(first.top, second.top), max(first.left, second.left)
+    return Window(top, left, max(min(first.bottom, second.bottom), top), max(min(first.right, second.right), left))
