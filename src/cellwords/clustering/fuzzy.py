@@ -10,17 +10,23 @@ import numpy as np
 
 from cellwords.arrays import Array, kernel
 
-BINS = 1 << 18
+_LEVELS = 64  # in each channel
+BINS = _LEVELS**3
 _MOST_ROUNDS = 50
+_BIN_VARIANCE = 0.2  # in CIELAB, of the colours that one bin stands for
 
 
 @dataclass(frozen=True)
 class ColourClusters:
-    """Gaussians in CIELAB, darkest first, and the weight of the term that makes memberships sparse."""
+    """Gaussians in CIELAB, darkest first, and the weight of the term that makes memberships sparse.
+
+    `as_printed` follows the equations of the IHC paper, and not the demonstration code of RSSFCA's authors.
+    """
 
     centres: Array
     covariances: Array
     gamma: float
+    as_printed: bool = False
 
     def memberships(self, bins: Array) -> Array:
         """The memberships of histogram bins, shape (bins, clusters)."""
@@ -29,26 +35,30 @@ class ColourClusters:
     def _weigh(self, lab: Array) -> tuple[Array, Array]:
         """Memberships and distances -ln(density), each of shape (clusters, colours)."""
         whitened = np.linalg.inv(np.linalg.cholesky(self.covariances)) @ (lab - self.centres[..., None])
-        # Each covariance is at least the identity, so the distance is positive and needs no shift.
         constants = np.linalg.slogdet(2 * np.pi * self.covariances)[1][:, None]
         distances = 0.5 * (np.einsum("cdn,cdn->cn", whitened, whitened) + constants)
+        if self.as_printed:
+            distances -= min(distances.min(), 0)  # Equation 20; a shift leaves the memberships as they are
+            return project_on_simplex(-distances / (2 * self.gamma)), distances
+        # Each covariance is at least the identity, so the distance is positive and needs no shift.
         return project_on_simplex(-np.sqrt(distances) / (2 * self.gamma)), distances
 
 
-def fit_clusters(pixels: Array, n_clusters: int, gamma: float) -> ColourClusters:
+def fit_clusters(pixels: Array, n_clusters: int, gamma: float, as_printed: bool = False) -> ColourClusters:
     """Cluster 8-bit RGB pixels of shape (n, 3), starting from fuzzy c-means."""
     bins, weights = np.unique(colour_bins(pixels), return_counts=True)
     lab = _lab(bins)
-    clusters = ColourClusters(*_moments(lab, _c_means(lab, weights, n_clusters) * weights), gamma)
+    clusters = ColourClusters(*_moments(lab, _c_means(lab, weights, n_clusters) * weights, 1.0), gamma, as_printed)
+    ridge = _BIN_VARIANCE if as_printed else 1.0
     previous = np.inf
     for _ in range(_MOST_ROUNDS):
         memberships, distances = clusters._weigh(lab)
         cost = (memberships * (distances + gamma * memberships)).sum(axis=0) @ weights
         if abs(previous - cost) <= 1e-4 * cost:
             break
-        previous, clusters = cost, ColourClusters(*_moments(lab, memberships * weights), gamma)
+        previous, clusters = cost, ColourClusters(*_moments(lab, memberships * weights, ridge), gamma, as_printed)
     order = np.argsort(clusters.centres[:, 0], kind="stable")
-    return ColourClusters(clusters.centres[order], clusters.covariances[order], gamma)
+    return ColourClusters(clusters.centres[order], clusters.covariances[order], gamma, as_printed)
 
 
 def _c_means(lab: Array, weights: Array, n_clusters: int) -> Array:
@@ -64,12 +74,13 @@ def _c_means(lab: Array, weights: Array, n_clusters: int) -> Array:
     return memberships
 
 
-def _moments(lab: Array, weights: Array) -> tuple[Array, Array]:
+def _moments(lab: Array, weights: Array, ridge: float) -> tuple[Array, Array]:
+    """Each cluster's centre, and its covariance with `ridge` added along the diagonal."""
     weights = weights + 1e-12  # an emptied cluster keeps a finite shape
     weights /= weights.sum(axis=1, keepdims=True)
     centres = weights @ lab.T
     offsets = lab - centres[..., None]
-    return centres, (offsets * weights[:, None]) @ offsets.transpose(0, 2, 1) + np.eye(3)
+    return centres, (offsets * weights[:, None]) @ offsets.transpose(0, 2, 1) + ridge * np.eye(3)
 
 
 @kernel
@@ -100,10 +111,13 @@ def colour_bins(rgb: Array) -> Array:
 def _bins(pixels: Array) -> Array:
     out = np.empty(len(pixels), np.int32)
     for n in range(len(pixels)):
-        out[n] = (pixels[n, 0] >> 2 << 12) | (pixels[n, 1] >> 2 << 6) | (pixels[n, 2] >> 2)
+        red, green, blue = pixels[n, 0] // 4, pixels[n, 1] // 4, pixels[n, 2] // 4
+        out[n] = (red * _LEVELS + green) * _LEVELS + blue
     return out
 
 
 def _lab(bins: Array) -> Array:
-    rgb = (4 * ((bins[:, None] >> (12, 6, 0)) & 63) + 1.5).astype(np.float32) / 255
+    """The CIELAB colour of each bin's middle, shape (3, bins)."""
+    levels = np.column_stack(np.unravel_index(bins, (_LEVELS,) * 3))
+    rgb = (4 * levels + 1.5).astype(np.float32) / 255
     return cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0].T.astype(np.float64, order="C")

@@ -11,8 +11,25 @@ from cellwords.stain.density import spread_sample
 def rssfca(image: Array, n_clusters: int = 3, *, gamma: float = 0.2, filter_specks: bool = True) -> Segmentation:
     """Cluster an RGB image's colours by robust self-sparse fuzzy clustering.
 
-    Returns `labels`, with the darkest cluster as 0, and `memberships`, which sum to 1 for each pixel.
-    A larger `gamma` makes them softer.
+    Parameters
+    ----------
+    image
+        An RGB image.
+    n_clusters
+        From 2 to 12.
+    gamma
+        The weight of the regulariser. A larger one makes the memberships softer.
+    filter_specks
+        Whether specks of a few pixels join the cluster that surrounds them.
+
+    Returns
+    -------
+    Segmentation
+        Its `labels` have the darkest cluster as 0. Its `memberships` sum to 1 for each pixel.
+
+    References
+    ----------
+    Jia, Lei, Du, Liu, Meng and Nandi, "Robust self-sparse fuzzy clustering for image segmentation", 2020.
 
     Examples
     --------

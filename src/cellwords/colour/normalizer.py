@@ -1,14 +1,16 @@
 """The public face of colour normalisation."""
 
 import os
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cellwords import suffixes
 from cellwords.arrays import Array
-from cellwords.colour.methods import Plan, make_plan, stretched_sample, stretching_for
-from cellwords.colour.sampling import TARGET_PIXELS, sample_pixels, sample_windows
+from cellwords.colour.methods import make_plan, stretched_sample, stretching_for
+from cellwords.colour.plan import Plan
+from cellwords.colour.sampling import TARGET_PIXELS, survey_colours
 from cellwords.colour.settings import ColourSettings
 from cellwords.colour.stretching import compute
 from cellwords.colour.target import Target
@@ -16,13 +18,12 @@ from cellwords.formats.atomic import PathLike
 from cellwords.formats.container import Contents, read_container, write_container
 from cellwords.progress import Progress, silent
 from cellwords.slide.base import Slide, pyramid
-from cellwords.slide.opening import as_slide
+from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.slide.workers import Workers
-from cellwords.stain.density import estimate_white
 
 
 class Normalizer:
-    """Gives H&E or H-DAB images the colours of a target.
+    """Gives H&E or H-DAB images the colours of a target. Ink, dark borders, folds and pigment stay as they are.
 
     Parameters
     ----------
@@ -30,6 +31,17 @@ class Normalizer:
         "ihc", "spcn", "macenko", "reinhard", "histogram", "khan" or "stress".
     **settings
         Any other field of `ColourSettings`, such as ``preset="paper"``.
+
+    Attributes
+    ----------
+    settings : ColourSettings
+    target : Target or None
+        The colours that `fit` took. None stands for the built-in reference.
+
+    References
+    ----------
+    "Color Normalization in Breast Cancer Immunohistochemistry Images Based on Sparse Stain Separation and
+    Self-Sparse Fuzzy Clustering" describes the "ihc" method.
 
     Examples
     --------
@@ -43,50 +55,120 @@ class Normalizer:
         self.settings = ColourSettings(**settings).updated(method=method)
         self.target: Target | None = None
 
-    def fit(self, target: Any = None) -> Self:
-        """Take the colours of an array, a slide, an image file or a saved target. None is the built-in reference."""
+    def fit(self, target: ImageLike | None = None) -> Self:
+        """Take a target's colours.
+
+        Parameters
+        ----------
+        target
+            An array, a slide, an image file or a saved target. None is the built-in reference.
+
+        Returns
+        -------
+        Normalizer
+            This normaliser.
+        """
         self.target = None
         if isinstance(target, str | os.PathLike) and os.fspath(target).endswith(suffixes.TARGET):
             self.target = self.load(target).target
         elif target is not None:
             slide = as_slide(target)
-            windows = sample_windows(slide)
-            colours = sample_pixels(slide.levels[0], windows, TARGET_PIXELS)
-            stretched, _ = stretched_sample(
-                slide, stretching_for(self.settings, estimate_white(colours)), windows, TARGET_PIXELS
-            )
-            self.target = Target(colours[np.lexsort(colours.T)], stretched[np.lexsort(stretched.T)])
+            survey = survey_colours(slide, TARGET_PIXELS, self.settings.guarded, "hdab", Workers(), silent)
+            stretched = stretched_sample(slide, stretching_for(self.settings, survey.white), survey, TARGET_PIXELS)
+            self.target = Target(_sorted(survey.pixels), _sorted(stretched))
         return self
 
-    def transform(self, image: Any, *, workers: int | None = None, progress: Progress = silent) -> Any:
-        """An 8-bit RGB array for an array or a file. For a `Slide`, a slide that is normalised as it is read."""
-        slide = as_slide(image)
-        plan = self.plan(slide)
-        if isinstance(image, Slide):
-            return Slide(pyramid(slide, plan.normalised), slide.pixel_size, slide.pixel_size_source)
-        return compute(plan.normalised(slide.levels[0]), Workers(workers), progress=progress)
+    @overload
+    def transform(self, image: Slide, *, workers: int | None = None, progress: Progress = silent) -> Slide: ...  # type: ignore[overload-overlap]
+    @overload
+    def transform(
+        self, image: ArrayLike | PathLike, *, workers: int | None = None, progress: Progress = silent
+    ) -> Array: ...
+    def transform(self, image: ImageLike, *, workers: int | None = None, progress: Progress = silent) -> Slide | Array:
+        """Normalise an image.
 
-    def plan(self, slide: Slide) -> Plan:
-        """Estimate a slide's glass, stains and clusters, once for all of its tiles."""
-        return make_plan(slide, self.target, self.settings)
+        Parameters
+        ----------
+        image
+            An RGB array, an image file or a `Slide`.
+        workers
+            The number of threads. By default there is one for each core.
+        progress
+            Called with (stage, done, total). It cancels the work by raising `Cancelled`.
+
+        Returns
+        -------
+        ndarray or Slide
+            An 8-bit RGB array for an array or a file. For a `Slide`, a slide that is normalised as it is read.
+        """
+        slide = as_slide(image)
+        plan = self.plan(slide, workers=workers, progress=progress)
+        if isinstance(image, Slide):
+            return slide.with_levels(pyramid(slide, plan.normalised))
+        return compute(plan.normalised(slide.levels[0]), Workers(workers), progress)
+
+    def plan(self, slide: Slide, *, workers: int | None = None, progress: Progress = silent) -> Plan:
+        """Map a slide's artefacts and estimate its glass, stains and clusters, once for all of its tiles."""
+        return make_plan(slide, self.target, self.settings, Workers(workers), progress)
 
     def contents(self) -> Contents:
+        """What `save` stores."""
         arrays = {"colours": self.target.colours, "stretched": self.target.stretched} if self.target else {}
         return Contents("colour target", {"settings": self.settings.model_dump()}, arrays)
 
     def save(self, path: PathLike) -> None:
-        """Store the settings and the fitted target in one file, by custom `NAME.cwtarget`."""
+        """Store the settings and the fitted target in one file, by custom `NAME.cwtarget`.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        """
         write_container(path, self.contents())
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Open what `save` stored."""
+        """Open what `save` stored.
+
+        Parameters
+        ----------
+        path
+            The file to read.
+
+        Returns
+        -------
+        Normalizer
+            With the stored settings and target.
+        """
         with read_container(path, ["colour target"]) as (_, record, arrays):
             normalizer = cls(**record["settings"])
             normalizer.target = Target(arrays["colours"], arrays["stretched"]) if arrays else None
             return normalizer
 
 
-def normalize(image: Any, target: Any = None, method: str = "ihc", **settings: Any) -> Array:
-    """Normalise an RGB image to a target image, or to the built-in reference. See `Normalizer`."""
+def _sorted(colours: Array) -> Array:
+    return colours[np.lexsort(colours.T)]
+
+
+def normalize(
+    image: ArrayLike | PathLike, target: ImageLike | None = None, method: str = "ihc", **settings: Any
+) -> Array:
+    """Give an RGB image the colours of a target. To normalise many, fit a `Normalizer` once.
+
+    Parameters
+    ----------
+    image
+        An RGB array or an image file.
+    target
+        An array, a slide, an image file or a saved target. None is the built-in reference.
+    method
+        "ihc", "spcn", "macenko", "reinhard", "histogram", "khan" or "stress".
+    **settings
+        Any other field of `ColourSettings`.
+
+    Returns
+    -------
+    ndarray
+        An 8-bit RGB image of the same size.
+    """
     return Normalizer(method, **settings).fit(target).transform(image)

@@ -11,6 +11,8 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 class ColourSettings(Settings):
+    """The settings of `Normalizer` and `normalize`. Each field describes itself."""
+
     method: Method = Field(default="ihc", description="The normaliser. ihc is STRESS, SPCN and RSSFCA merged.")
     preset: Literal["default", "paper"] = Field(
         default="default",
@@ -32,3 +34,8 @@ class ColourSettings(Settings):
         default=0.2, gt=0, le=100, description="RSSFCA's regulariser (no unit): larger makes memberships softer."
     )
     seed: int = Field(default=0, ge=0, le=65535, description="Seed of STRESS's sprays.")
+
+    @property
+    def guarded(self) -> bool:
+        """Whether the guards against invented or erased stain are on."""
+        return self.preset != "paper"

@@ -1,7 +1,6 @@
 """STRESS on fields and slides."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from cellwords.arrays import Array
 from cellwords.colour.settings import ColourSettings
 from cellwords.images import as_rgb
-from cellwords.slide.base import LazyLevel
+from cellwords.progress import Progress, silent
+from cellwords.slide.base import LazyLevel, Level
 from cellwords.slide.window import Window, even_side, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.stress import stretch
@@ -28,6 +28,8 @@ def stress(
 
     Parameters
     ----------
+    image
+        An RGB image.
     radius
         Of the sprays, in pixels.
     samples, iterations
@@ -35,6 +37,17 @@ def stress(
     both_envelopes
         False divides by the upper envelope. True also subtracts the lower one (GIMP's "enhance
         shadows"), which amplifies noise in pale tissue.
+    seed
+        Of the sprays.
+
+    Returns
+    -------
+    ndarray
+        An 8-bit RGB image of the same size.
+
+    References
+    ----------
+    Kolås, Farup and Rizzi, "Spatio-temporal Retinex-inspired envelope with stochastic sampling", 2011.
 
     Examples
     --------
@@ -47,14 +60,16 @@ def stress(
 
 @dataclass(frozen=True)
 class Stretching:
+    """STRESS with fixed settings, which `stain.stress.stretch` describes."""
+
     settings: ColourSettings
     both_envelopes: bool = False
     least_white: Array | None = None
     gain: float = 1.0
 
-    def level(self, pixels: Any, downsampling: float = 1) -> LazyLevel:
-        s = self.settings
-        radius = max(1, round(s.radius / downsampling))
+    def level(self, pixels: Level, downsampling: float = 1) -> LazyLevel:
+        """A level of a slide, stretched as it is read."""
+        radius = max(1, round(self.settings.radius / downsampling))
 
         def read(window: Window) -> Array:
             padded = read_mirrored(pixels, window.grown(radius))
@@ -62,18 +77,18 @@ class Stretching:
                 padded,
                 window.origin,
                 radius,
-                s.samples,
-                s.iterations,
+                self.settings.samples,
+                self.settings.iterations,
                 both_envelopes=self.both_envelopes,
                 least_white=self.least_white,
                 gain=self.gain,
-                seed=s.seed,
+                seed=self.settings.seed,
             )
 
         return LazyLevel(pixels.shape, read)
 
 
-def read_mirrored(pixels: Any, window: Window) -> Array:
+def read_mirrored(pixels: Level, window: Window) -> Array:
     inside = window.clipped(pixels.shape)
     borders = (
         inside.top - window.top,
@@ -84,14 +99,13 @@ def read_mirrored(pixels: Any, window: Window) -> Array:
     return cv2.copyMakeBorder(pixels[inside.slices], *borders, cv2.BORDER_REFLECT)
 
 
-def compute(level: Any, workers: Workers = Workers(), **reporting: Any) -> Array:
+def compute(level: Level, workers: Workers = Workers(), progress: Progress = silent) -> Array:
     """All of a lazy level, tile by tile."""
     windows = tiles(level.shape, even_side(level.shape, 1100))
     if len(windows) == 1:
         return level[:]
     out = np.empty(level.shape, level.dtype)
-    for window, block in zip(
-        windows, workers.map(lambda w: level[w.slices], windows, "Normalising", **reporting), strict=True
-    ):
+    blocks = workers.map(lambda window: level[window.slices], windows, "Normalising", progress)
+    for window, block in zip(windows, blocks, strict=True):
         out[window.slices] = block
     return out

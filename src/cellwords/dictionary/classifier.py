@@ -1,10 +1,12 @@
 """Cell Words as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import f1_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -51,6 +53,11 @@ class CellWordsClassifier(ClassifierMixin, BaseEstimator):
         The cost after each round, and the mean F1 of the classes on the samples set aside.
     best_iteration_ : int
 
+    References
+    ----------
+    Sirinukunwattana, Khan and Rajpoot, "Cell words: Modelling the visual appearance of cells in histopathology
+    images", Computerized Medical Imaging and Graphics 42 (2015).
+
     Examples
     --------
     >>> samples = np.eye(2).repeat(10, axis=0) + 0.1
@@ -83,41 +90,60 @@ class CellWordsClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(
-        self, X: Any, y: Any, *, initial_atoms: Mapping[Any, Array] | None = None, progress: Progress = silent
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        initial_atoms: Mapping[Hashable, Array] | None = None,
+        progress: Progress = silent,
     ) -> Self:
-        """Learn the words. `initial_atoms` gives, for some classes, words to start from."""
-        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        """Learn the words.
+
+        Parameters
+        ----------
+        X, y
+            Samples of shape (n, features), and the class of each.
+        initial_atoms
+            For some classes, words to start from.
+        progress
+            Called with (stage, done, total).
+
+        Returns
+        -------
+        CellWordsClassifier
+            This classifier.
+        """
+        data, names = validate_data(self, X, y, dtype=np.float32, order="C")
+        check_classification_targets(names)
+        self.classes_, labels = np.unique(names, return_inverse=True)
         counts = self._checked_counts()
         rng = check_random_state(self.random_state)
         held = self._set_aside(labels, rng)
-        samples = [X[~held & (labels == c)] for c in range(len(self.classes_))]
+        samples = [data[~held & (labels == c)] for c in range(len(self.classes_))]
         given = initial_atoms or {}
         atoms = [
             given[name].astype(np.float32) if name in given else first_atoms(block, count, rng)
             for name, block, count in zip(self.classes_, samples, counts, strict=True)
         ]
         objective = Objective(samples, atoms, self.eta)
-        probe = X[:: len(X) // _SEARCH_SAMPLES + 1]
+        probe = data[:: len(data) // _SEARCH_SAMPLES + 1]
         if given and self.lam is not None:
             objective.codes = objective.solve_codes(self.lam)
         else:
             objective.start_codes(max(1, round((1 - self.sparseness) * len(objective.atoms))))
         self._warm_up(objective, probe, rng, progress)
-        best = self._iterate(
-            objective, self._words(objective.atoms, objective.owner, probe).gamma, X[held], labels[held], rng, progress
-        )
+        gamma = self._words(objective.atoms, objective.owner, probe).gamma
+        best = self._iterate(objective, gamma, data[held], labels[held], rng, progress)
         self.words_ = self._words(best, objective.owner, probe)
         return self
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: ArrayLike) -> Array:
         """Each class's residual, negated; for two classes, the first one's less the second's."""
         check_is_fitted(self)
         residuals = self.words_.residuals(validate_data(self, X, dtype=np.float64, reset=False))
         return residuals[:, 0] - residuals[:, 1] if len(self.classes_) == 2 else -residuals
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         """The class with the smallest residual."""
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
@@ -194,6 +220,4 @@ def _length(samples: Array) -> float:
 
 
 def _mean_f1(truth: Array, predicted: Array) -> float:
-    size = max(truth.max(), predicted.max()) + 1
-    hits, real, called = (np.bincount(part, minlength=size) for part in (truth[truth == predicted], truth, predicted))
-    return float((2 * hits[real > 0] / (real + called)[real > 0]).mean())
+    return float(f1_score(truth, predicted, labels=np.unique(truth), average="macro"))

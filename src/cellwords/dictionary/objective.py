@@ -1,7 +1,6 @@
 """The Cell Words objective, and the two steps that lower it."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import orthogonal_mp_gram
@@ -31,6 +30,7 @@ class Objective:
         self._project()
 
     def _project(self) -> None:
+        """Reduce each class's problem to a lasso on a Gram matrix, for the present atoms."""
         gram = self.atoms @ self.atoms.T
         self._grams = [gram * weights for weights in self._gram_weights]
         self._correlations = [(x @ self.atoms.T) * w for x, w in zip(self.samples, self._data_weights, strict=True)]
@@ -56,8 +56,10 @@ class Objective:
 
     def update_atoms(self, rng: np.random.RandomState) -> None:
         """Minimise exactly over each atom in turn; an unused one becomes a sample of its class."""
-        usage: Any = sum((a.T @ a) * weights for a, weights in zip(self.codes, self._gram_weights, strict=True))
-        pull: Any = sum((a * w).T @ x for a, w, x in zip(self.codes, self._data_weights, self.samples, strict=True))
+        usage, pull = np.zeros_like(self._grams[0]), np.zeros_like(self.atoms)
+        for c, codes in enumerate(self.codes):
+            usage += (codes.T @ codes) * self._gram_weights[c]
+            pull += (codes * self._data_weights[c]).T @ self.samples[c]
         for j, c in enumerate(self.owner):
             if usage[j, j] > 0:
                 direction = pull[j] - usage[j] @ self.atoms + usage[j, j] * self.atoms[j]

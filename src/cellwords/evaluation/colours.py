@@ -20,7 +20,7 @@ from cellwords.metrics.colours import colour_distance
 from cellwords.metrics.similarity import qssim
 from cellwords.progress import Progress, quietly, silent, track
 from cellwords.report.pictures import montage
-from cellwords.slide.opening import as_slide
+from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.stain.density import spread_sample
 from cellwords.stain.model import reference_model
 from cellwords.stain.recolour import typical_pixels
@@ -32,22 +32,32 @@ NEIGHBOURHOOD = 5  # pixels from a nucleus's centre
 
 
 def compare_normalizers(
-    image: Any, target: Any = None, marks: Annotations | None = None, *, progress: Progress = silent, **settings: Any
+    image: ImageLike,
+    target: ImageLike | None = None,
+    marks: Annotations | None = None,
+    *,
+    progress: Progress = silent,
+    **settings: Any,
 ) -> tuple[Outcome, dict[str, Array]]:
     """Every method's figures on one field, and its picture. CNACD needs `marks` classed positive and negative."""
-    image, fitted = _field(image), Normalizer(**settings).fit(target)
-    pictures = {ORIGINAL: image}
+    field, fitted = _field(image), Normalizer(**settings).fit(target)
+    pictures = {ORIGINAL: field}
     for method in track(METHODS, "Methods", progress):
         normalizer = Normalizer(method, **settings)
         normalizer.target = fitted.target
-        pictures[method] = normalizer.transform(image, progress=quietly(progress))
-    wanted = _wanted_colours(fitted, image)
-    rows = [{"method": name, **_figures(image, picture, wanted, marks)} for name, picture in pictures.items()]
+        pictures[method] = normalizer.transform(field, progress=quietly(progress))
+    wanted = _wanted_colours(fitted, field)
+    rows = [{"method": name, **_figures(field, picture, wanted, marks)} for name, picture in pictures.items()]
     return Outcome("Normalisers compared", {"Methods": rows}, {"Side by side": _side_by_side(pictures)}), pictures
 
 
 def evaluate_colours(
-    folder: PathLike, target: Any = None, *, order: str | None = None, progress: Progress = silent, **settings: Any
+    folder: PathLike,
+    target: ImageLike | None = None,
+    *,
+    order: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
 ) -> Outcome:
     """The paper's Tables 1 (QSSIM) and 2 (CNACD's accuracy) for a labelled folder, and their means."""
     images = labelled_images(folder, order)
@@ -79,22 +89,22 @@ def evaluate_colours(
 
 
 def search_settings(
-    image: Any, target: Any = None, marks: Annotations | None = None, *, progress: Progress = silent
+    image: ImageLike, target: ImageLike | None = None, marks: Annotations | None = None, *, progress: Progress = silent
 ) -> Outcome:
     """The `ihc` method over `GRID`, best first: by CNACD's accuracy where there are labels, then by QSSIM."""
-    image, rows = _field(image), []
+    field, rows = _field(image), []
     fitted = Normalizer().fit(target)
-    wanted = _wanted_colours(fitted, image)
+    wanted = _wanted_colours(fitted, field)
     for values in track(list(product(*GRID.values())), "Settings", progress):
         normalizer = Normalizer("ihc", **dict(zip(GRID, values, strict=True)))
         normalizer.target = fitted.target
-        rows.append(dict(zip(GRID, values, strict=True)) | _figures(image, normalizer.transform(image), wanted, marks))
+        rows.append(dict(zip(GRID, values, strict=True)) | _figures(field, normalizer.transform(field), wanted, marks))
     return Outcome(
         "Settings search", {"Grid": sorted(rows, key=lambda row: (-(row["cnacd_accuracy"] or 0), -row["qssim"]))}
     )
 
 
-def _field(image: Any) -> Array:
+def _field(image: ImageLike) -> Array:
     slide = as_slide(image)
     if slide.shape[0] * slide.shape[1] > LARGEST:
         raise CellwordsError(

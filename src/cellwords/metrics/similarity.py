@@ -8,14 +8,30 @@ from cellwords.errors import CellwordsError
 from cellwords.images import as_rgb
 
 _WINDOW = 11
-_BAND = 64
+_BAND = 64  # rows at a time
+_CENTRE = 160  # taken off every level, so that 32-bit sums of squares keep their precision
+_FULL_SCALE = 3 * 256**2  # the squared length of the largest colour
+_LIGHT_CONSTANT, _STRUCTURE_CONSTANT = 0.01**2 * _FULL_SCALE, 0.03**2 * _FULL_SCALE  # SSIM's
 
 
 def qssim(a: Array, b: Array, downsample: bool = True) -> float:
     """How alike two RGB images of one size are in structure and colour: 1 if equal, towards 0 if not.
 
-    With `downsample`, as in the published figures, the images are first averaged down to about
-    256 pixels on their shorter side.
+    Parameters
+    ----------
+    a, b
+        RGB images of at least 11 by 11 pixels.
+    downsample
+        Whether they are first averaged down to about 256 pixels on their shorter side, as for the published figures.
+
+    Returns
+    -------
+    float
+        The mean, over Gaussian windows, of the product of a term for colour and a term for structure.
+
+    References
+    ----------
+    Kolaman and Yadid-Pecht, "Quaternion structural similarity: a new quality index for color images", 2012.
 
     Examples
     --------
@@ -44,7 +60,7 @@ def qssim(a: Array, b: Array, downsample: bool = True) -> float:
 def _planes(a: Array, b: Array) -> Array:
     """Both colours, their dot and cross product, and their energy. Centred, to keep precision."""
     out = np.empty((11, a.shape[0], a.shape[1]), np.float32)
-    centre = single(160)
+    centre = single(_CENTRE)
     for row in range(a.shape[0]):
         for n in range(a.shape[1]):
             for channel in range(3):
@@ -61,20 +77,23 @@ def _planes(a: Array, b: Array) -> Array:
 def _products(
     r: float, g: float, b: float, r2: float, g2: float, b2: float
 ) -> tuple[float, float, float, float, float]:
+    """Two colours' dot product, the three parts of their cross product, and the sum of their squared lengths."""
     energy = r * r + g * g + b * b + r2 * r2 + g2 * g2 + b2 * b2
     return r * r2 + g * g2 + b * b2, g * b2 - b * g2, b * r2 - r * b2, r * g2 - g * r2, energy
 
 
 @fast_kernel
 def _term(dot: float, x: float, y: float, z: float, energy: float, constant: float) -> float:
+    """SSIM's ratio, with the length of a quaternion product in place of a scalar one."""
     scalar = dot + dot + constant
     return np.sqrt(scalar * scalar + single(4) * (x * x + y * y + z * z)) / (energy + constant)
 
 
 @fast_kernel
 def _sum_similarity(means: Array) -> float:
-    edge, c, total = _WINDOW // 2, single(160), 0.0
-    light_constant, structure_constant = single(1e-4 * 3 * 256**2), single(9e-4 * 3 * 256**2)
+    """The sum of the index over every whole window, from the local means of `_planes`."""
+    edge, c, total = _WINDOW // 2, single(_CENTRE), 0.0
+    light_constant, structure_constant = single(_LIGHT_CONSTANT), single(_STRUCTURE_CONSTANT)
     for row in range(edge, means.shape[1] - edge):
         line = single(0)
         for n in range(np.uint64(edge), np.uint64(means.shape[2] - edge)):
@@ -82,6 +101,7 @@ def _sum_similarity(means: Array) -> float:
             r2, g2, b2 = means[3, row, n], means[4, row, n], means[5, row, n]
             dot, x, y, z, energy = _products(r + c, g + c, b + c, r2 + c, g2 + c, b2 + c)
             light = _term(dot, x, y, z, energy, light_constant)
+            # Covariances are the means of products, less the products of means.
             dot, x, y, z, energy = _products(r, g, b, r2, g2, b2)
             dot, x, y = means[6, row, n] - dot, means[7, row, n] - x, means[8, row, n] - y
             line += light * _term(dot, x, y, means[9, row, n] - z, means[10, row, n] - energy, structure_constant)

@@ -10,7 +10,7 @@ from cellwords.images import check_bright_field
 from cellwords.progress import Progress
 from cellwords.quality.identity import identity_causes
 from cellwords.quality.imaging import find_poor_imaging
-from cellwords.quality.marks import FLAT, Marks, find_marks
+from cellwords.quality.marks import FEWEST_SQUARES, FLAT, Marks, find_marks
 from cellwords.quality.measures import Measures, measure_slide
 from cellwords.quality.overview import Overview, take_overview
 from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
@@ -22,8 +22,6 @@ from cellwords.slide.tissue import LEFT_OUT, OUTSIDE, TISSUE, Tissue
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import density_table, estimate_white
 from cellwords.stain.model import Stains, recognise_stains
-
-_FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def map_slide(
         cells, slide.known_pixel_size, slide.shape, Regions(), flaws, pieces=pieces.labels.astype(np.uint16)
     )
     sound = cells == TISSUE
-    if not tissue.causes or np.count_nonzero(sound) >= _FEWEST_SQUARES:
+    if not tissue.causes or np.count_nonzero(sound) >= FEWEST_SQUARES:
         tissue = tissue.with_causes(*identity_causes(measures, sound, pixels, estimate_white(pixels), stains))
     if Cause.TOO_LITTLE_LEFT in tissue.causes and not tissue.slide_causes:  # another stain can pass for ink
         seen = recognise_stains(thinned(measures.colours[cells >= TISSUE]), white)
@@ -76,7 +74,7 @@ def map_slide(
 
 def _all_marks(overview: Overview, measures: Measures, white: Array, stains: Stains) -> Marks:
     tissue = overview.cells() == TISSUE
-    if tissue.size < _FEWEST_SQUARES:
+    if tissue.size < FEWEST_SQUARES:
         return Marks(np.zeros(tissue.shape, np.uint8), np.zeros_like(tissue))
     marks = find_marks(measures, tissue, overview.padding, white, stains)
     sound = tissue & (marks.flaws == Flaw.NONE) & (overview.padding == 0)

@@ -17,6 +17,7 @@ from cellwords.stain.artefacts import is_ink
 from cellwords.stain.density import optical_density
 from cellwords.stain.model import Stains
 
+FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 FLAT = 0.004  # the contrast under which a square has no texture
 
 # All are densities. A veil's is that of the lightest spot in 3 by 3 squares.

@@ -16,7 +16,6 @@ from cellwords.stain.density import density_table
 from cellwords.stain.model import Stains
 
 _BLOCK = 32  # squares along the block that one job reads
-_MOST_SAMPLES = 4_000_000  # colours kept from one slide
 _GREY_DENSITY = np.minimum(density_table()[:, 0], 1.2)  # capped, since the logarithm magnifies noise near black
 _DETAIL_UM, _NUCLEUS_UM = 0.8, 2.5  # Gaussian widths that part fine detail from nuclei, and nuclei from their ground
 _CLIPPED = (253, 253, 253), (255, 255, 255)
@@ -61,16 +60,24 @@ class Measures:
 
 
 def measure_slide(
-    slide: Slide, wanted: Array, white: Array, stains: Stains, workers: Workers, progress: Progress
+    slide: Slide,
+    wanted: Array,
+    white: Array,
+    stains: Stains,
+    workers: Workers,
+    progress: Progress,
+    most_colours: int = 4_000_000,
 ) -> Measures:
     """Measure the `wanted` squares. The others may be left as glass of the colour `white`."""
-    samples = int(np.clip(np.sqrt(_MOST_SAMPLES / wanted.size), 1, SIDE))
+    samples = int(np.clip(np.sqrt(most_colours / wanted.size), 1, SIDE))
     reader = SquareReader(slide)
 
     def measure(squares: Window) -> Measures:
         return measure_block(*reader.read(squares, samples), white, stains)
 
     blocks = [_trimmed(block, wanted) for block in tiles(wanted.shape, _BLOCK) if wanted[block.slices].any()]
+    if blocks == [Window.of(wanted.shape)]:  # a small field needs no threads
+        return measure(blocks[0])
     measures = Measures.of_glass(wanted.shape, white, samples)
     for squares, block in zip(blocks, workers.map(measure, blocks, "Checking quality", progress), strict=True):
         measures.paste(squares, block)

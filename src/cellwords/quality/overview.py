@@ -18,7 +18,7 @@ from cellwords.stain.density import estimate_white, optical_density, spread_samp
 PADDING_UM = 56.0  # a black run this long is not a clump of nuclei
 
 _SIDE = 4  # overview pixels along a square
-_FAINTEST = 0.03  # the density from which a pixel is not glass
+FAINTEST = 0.03  # the density from which a pixel is not glass
 _LEAST_COVER = 0.25  # of a square, for it to be tissue
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -64,6 +64,6 @@ def _shares(block: Array, white: Array) -> Array:
     padding = padding_mask(block, round(PADDING_UM / CELL_UM * _SIDE), rim=1)
     if padding is None:
         padding = np.zeros(block.shape[:2], bool)
-    stained = (np.maximum(density[..., 0], density[..., 1]) > _FAINTEST) & ~padding
+    stained = (np.maximum(density[..., 0], density[..., 1]) > FAINTEST) & ~padding
     both = np.stack([stained, padding], axis=-1).astype(np.float32)
     return cv2.resize(both, None, fx=1 / _SIDE, fy=1 / _SIDE, interpolation=cv2.INTER_AREA)

@@ -18,15 +18,18 @@ def find_pigment(image: Array, white: Array, stains: Stains) -> Array:
     if not dark.any():
         return dark
     if stains == "he":
-        dark[dark] = _is_brown_or_black(optical_density(image[dark], white))
+        places = np.flatnonzero(dark)
+        dark.reshape(-1)[places] = is_pigment_coloured(
+            optical_density(image.reshape(-1, 3).take(places, axis=0), white)
+        )
         return dark
     return _grey_specks(image, dark, white)
 
 
-def _is_brown_or_black(density: Array) -> Array:
-    """Chromatin absorbs far more green than blue however dark it is, and blood absorbs little red."""
+def is_pigment_coloured(density: Array) -> Array:
+    """Dark brown or black. Even dark chromatin absorbs far more green than blue, and blood absorbs little red."""
     red, green, blue = density.T
-    return (blue > 0.8 * green) & (red > 0.55 * green)
+    return (blue > _DARK) & (blue > 0.8 * green) & (red > 0.55 * green)
 
 
 def _grey_specks(image: Array, dark: Array, white: Array) -> Array:

@@ -15,8 +15,11 @@ EOSIN = unit(np.array([0.21, 0.90, 0.38]))
 DAB = unit(np.array([0.27, 0.57, 0.78]))
 STANDARD_VECTORS = {"hdab": np.stack([HAEMATOXYLIN, DAB]), "he": np.stack([HAEMATOXYLIN, EOSIN])}
 
+_LOG_LEVELS = np.log10(np.maximum(np.arange(256), 1))[:, None].repeat(3, axis=1)
+
 USUAL_WHITE = 242.0
 DARKEST_GLASS = 110.0
+_GLASS_SHARE = 0.04  # the lightest pixels, whose mean is taken for the glass
 # The lightest pixels may look like this much of a stain and still be glass under a tinted lamp.
 _LAMP_TINTS = ((DAB, 0.15), (EOSIN, 0.06), (HAEMATOXYLIN, 0.12))
 
@@ -49,9 +52,7 @@ def transmit(density: Array, white: Array | float = 255.0) -> Array:
 
 def density_table(white: Array | float = 255.0) -> Array:
     """The density of each 8-bit level in each channel, shape (256, 3)."""
-    return np.log10(np.broadcast_to(np.maximum(white, 1), 3) / np.maximum(np.arange(256), 1)[:, None]).astype(
-        np.float32
-    )
+    return (np.log10(np.maximum(white, 1)) - _LOG_LEVELS).astype(np.float32)
 
 
 def spread_sample(image: Array, count: int) -> Array:
@@ -67,8 +68,8 @@ def estimate_white(pixels: Array) -> Array:
     filler = lightness == 3 * 255
     usable = ~filler & (lightness > 24)
     if usable.any():
-        lighter = np.bincount(lightness[usable]).cumsum()
-        lightest = usable & (lightness >= np.searchsorted(lighter, 0.96 * lighter[-1]))
+        cumulative = np.bincount(lightness[usable]).cumsum()
+        lightest = usable & (lightness >= np.searchsorted(cumulative, (1 - _GLASS_SHARE) * cumulative[-1]))
         white = np.compress(lightest, pixels, axis=0).mean(axis=0)
         # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
         if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler.mean() < 0.02):
@@ -81,8 +82,10 @@ def _without_stain(white: Array) -> Array:
     for vector, tolerated in _LAMP_TINTS:
         density = np.log10(255 / np.maximum(white, 1))
         weakest = vector.argmin()
-        telling = vector - vector[weakest] > 0.2
-        tint = ((density - density[weakest])[telling] / (vector - vector[weakest])[telling]).min()
+        excess = vector - vector[weakest]  # what the stain absorbs beyond a grey
+        absorbed = excess > 0.2
+        tint = ((density - density[weakest])[absorbed] / excess[absorbed]).min()
         amount = min(tint, (density / vector).min())
-        white = white * 10 ** (vector * amount * np.clip(2 * (amount - tolerated) / tolerated, 0, 1))
+        share_removed = min(max(2 * (amount - tolerated) / tolerated, 0), 1)
+        white = white * 10 ** (vector * amount * share_removed)
     return white

@@ -85,29 +85,38 @@ def fit_stains(
     white = estimate_white(pixels) if white is None else white
     standard = STANDARD_VECTORS[stains]
     density = stained_densities(pixels, white, stains)
-    first, second = (np.compress(kind, density, axis=0) for kind in _clearly(density, stains))
+    first, second = (np.compress(has_hue, density, axis=0) for has_hue in _stain_hues(density, stains))
     present = np.array([len(first), len(second)]) >= max(_FEWEST_PIXELS, _LEAST_SHARE * len(pixels))
-    telling = density
+    evidence = density
     if guarded and stains == "hdab":
         # Dense DAB looks grey, and has blue fringes in a JPEG. Neither may pass for haematoxylin.
         first = _without_outliers(first)
-        hues = unit(_thinned(first))
-        purest = hues[np.argsort(hues[:, 2], kind="stable")[: len(hues) // 3]]
-        telling = np.concatenate([purest, purest, purest, _thinned(second)])
+        evidence = np.concatenate([_purest_blues(first), _thinned(second)])
     vectors = standard
-    if len(telling) >= _FEWEST_PIXELS:
-        few = _thinned(telling, 2)
-        if estimator == "nmf":
-            vectors = sparse_nmf(few, standard, sparsity / np.log(10))
-        else:
-            vectors = macenko_vectors(few) if estimator == "macenko" else class_mean_vectors(few)
-        if (vectors[0] - vectors[1]) @ (standard[0] - standard[1]) < 0:
-            vectors = vectors[::-1]
+    if len(evidence) >= _FEWEST_PIXELS:
+        vectors = _estimate_vectors(_thinned(evidence, 2), standard, estimator, sparsity)
         if guarded:
             vectors = _plausible(np.where(present[:, None], vectors, standard), standard, _FARTHEST[stains])
     measured = (first, second) if guarded else (optical_density(pixels, white),) * 2
-    amounts = np.array([_near_maximum(amounts_of(d, vectors)[:, n]) for n, d in enumerate(measured)])
-    return StainModel(stains, np.asarray(white, float), vectors, amounts.astype(float), present)
+    amounts = [_near_maximum(amounts_of(own, vectors)[:, stain]) for stain, own in enumerate(measured)]
+    return StainModel(stains, np.asarray(white, float), vectors, np.array(amounts, float), present)
+
+
+def _estimate_vectors(density: Array, standard: Array, estimator: Estimator, sparsity: float) -> Array:
+    """Two stain vectors, in the order of the `standard` ones."""
+    if estimator == "nmf":
+        vectors = sparse_nmf(density, standard, sparsity / np.log(10))
+    else:
+        vectors = macenko_vectors(density) if estimator == "macenko" else class_mean_vectors(density)
+    is_reversed = (vectors[0] - vectors[1]) @ (standard[0] - standard[1]) < 0
+    return vectors[::-1] if is_reversed else vectors
+
+
+def _purest_blues(density: Array) -> Array:
+    """The hues of the third of the densities that absorb least blue, repeated to weigh as much as all of them."""
+    hues = unit(_thinned(density))
+    purest = hues[np.argsort(hues[:, 2], kind="stable")[: len(hues) // 3]]
+    return np.tile(purest, (3, 1))
 
 
 def _near_maximum(values: Array) -> float:
@@ -117,6 +126,7 @@ def _near_maximum(values: Array) -> float:
 
 
 def _thinned(density: Array, stains: int = 1) -> Array:
+    """No more densities than are needed to fit this many stains."""
     return density[:: len(density) // (stains * _FIT_PIXELS) + 1]
 
 
@@ -124,7 +134,7 @@ def _without_outliers(density: Array) -> Array:
     return density[density[:, 0] <= 4 * np.median(density[:, 0])] if len(density) else density
 
 
-def _clearly(density: Array, stains: Stains) -> tuple[Array, Array]:
+def _stain_hues(density: Array, stains: Stains) -> tuple[Array, Array]:
     """Which densities have the hue of the first stain, and which that of the second."""
     red, green, blue = density.T
     if stains == "hdab":
@@ -133,6 +143,7 @@ def _clearly(density: Array, stains: Stains) -> tuple[Array, Array]:
 
 
 def _plausible(vectors: Array, standard: Array, farthest: float) -> Array:
+    """Turn each vector back to within an angle of the standard one. Vectors too alike to unmix are replaced."""
     cosines = np.clip((vectors * standard).sum(axis=1, keepdims=True), -1, 1)
     angles = np.minimum(np.arccos(cosines), farthest)
     vectors = np.cos(angles) * standard + np.sin(angles) * unit(vectors - cosines * standard)

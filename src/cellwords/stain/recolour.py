@@ -11,10 +11,12 @@ from cellwords.stain.model import STAINED, StainModel
 from cellwords.stain.separation import cosine_of, unmix_pixel
 
 _STEPS_PER_UNIT = 1024
-AMOUNTS = np.arange(5 * _STEPS_PER_UNIT) / _STEPS_PER_UNIT
+AMOUNTS = np.arange(5 * _STEPS_PER_UNIT) / _STEPS_PER_UNIT  # the amounts of stain at which curves are tabulated
 _DENSEST_GREY = 0.9  # no counterstain is this dense: the rest is DAB that has saturated the camera
 _GAINS = {"hdab": (0.7, 1.5), "he": (0.5, 2.0)}
-_BALANCE = 1.4  # haematoxylin to DAB, where the standard vectors absorb red and blue alike
+_GREY_RATIO = 1.4  # haematoxylin to DAB, where the standard vectors absorb red and blue alike
+_RUN = 512  # pixels at a time, which stay in the cache
+_BACKGROUND = 2  # Khan's third class of pixel, after the two stains
 
 
 @dataclass(frozen=True)
@@ -33,51 +35,61 @@ class Recolouring:
 
     def __call__(self, image: Array) -> Array:
         out = np.empty(image.shape, np.uint8)
-        _recolour(np.ascontiguousarray(image).reshape(-1, 3), *self._tables, out.reshape(-1, 3))
+        pixels = np.ascontiguousarray(image).reshape(-1, 3)
+        grey_ratio = single(self._grey_ratio if self.keep_grey else 0)
+        _recolour(
+            pixels, self._projections, cosine_of(self.source.vectors), grey_ratio, self._light, out.reshape(-1, 3)
+        )
         return out
 
     @cached_property
-    def _tables(self) -> tuple[Array, float, float, Array]:
-        """Each level's dot products with the vectors; and the light let through by each amount."""
-        products = density_table(self.source.white).T[..., None] * self.source.vectors.T[:, None] * _STEPS_PER_UNIT
-        balance = _balance(self.source)
-        grey = np.full(3, (self.source.vectors[0] + self.source.vectors[1] / balance).mean())
-        absorption = -np.log(10, dtype=np.float32) * np.vstack([self.vectors, grey], dtype=np.float32)
-        light = np.exp(absorption[..., None] * np.vstack([self.curves, AMOUNTS], dtype=np.float32)[:, None])
-        beyond = np.maximum(AMOUNTS * grey[0] - _DENSEST_GREY, 0)
-        light[2] *= np.exp(
-            np.outer(np.log(10) * (1 - self.vectors[1] / self.vectors[1].mean()), beyond), dtype=np.float32
-        )
+    def _grey_ratio(self) -> float:
+        """The ratio of the stains that counts as grey. It leans, within bounds, towards the slide's own."""
+        haematoxylin, dab = self.source.amounts
+        lean = (haematoxylin / dab) ** 0.75 if self.source.present.all() else 1
+        return _GREY_RATIO * float(min(max(lean, 0.5), 1.3))
+
+    @cached_property
+    def _projections(self) -> Array:
+        """What a level adds to a pixel's dot product with a source vector, by (channel, level, stain), in steps."""
+        density = density_table(self.source.white).T
+        return np.ascontiguousarray(density[..., None] * self.source.vectors.T[:, None] * _STEPS_PER_UNIT, np.float32)
+
+    @cached_property
+    def _light(self) -> Array:
+        """The light let through, by (part, channel, amount). The parts are the first stain, the second and grey."""
+        density = np.zeros((3, 3, len(AMOUNTS)), np.float32)
+        density[:2] = self.vectors.astype(np.float32)[..., None] * self.curves.astype(np.float32)[:, None]
+        if self.keep_grey:
+            haematoxylin, dab = self.source.vectors
+            grey = (AMOUNTS * (haematoxylin + dab / self._grey_ratio).mean()).astype(np.float32)
+            brownness = (self.vectors[1] / self.vectors[1].mean() - 1).astype(np.float32)
+            density[2] = grey + brownness[:, None] * np.maximum(grey - _DENSEST_GREY, 0)
+        light = np.exp(density * single(-np.log(10)))
         light[0] *= self.white[:, None].astype(np.float32)
-        return (
-            np.ascontiguousarray(products, np.float32),
-            cosine_of(self.source.vectors),
-            single(balance * self.keep_grey),
-            light,
-        )
-
-
-def _balance(source: StainModel) -> float:
-    """The ratio that counts as grey. It leans, within bounds, towards the slide's own ratio of the two stains."""
-    lean = (source.amounts[0] / source.amounts[1]) ** 0.75 if source.present.all() else 1
-    return _BALANCE * float(np.clip(lean, 0.5, 1.3))
+        return light
 
 
 @kernel
-def _recolour(pixels: Array, products: Array, cosine: float, balance: float, light: Array, out: Array) -> None:
-    last, half = single(light.shape[2] - 1), single(0.5)
-    inverse = single(1) / balance if balance else balance
-    first, second, grey = np.empty((3, 512), np.float32)
-    for start in range(0, len(pixels), 512):
-        source, target = pixels[start : start + 512], out[start : start + 512]
+def _recolour(pixels: Array, projections: Array, cosine: float, grey_ratio: float, light: Array, out: Array) -> None:
+    """Each step is a loop of its own over a run of pixels, so that the middle one vectorises."""
+    most, half = single(light.shape[2] - 1), single(0.5)
+    second_per_grey = single(1) / grey_ratio if grey_ratio else grey_ratio
+    first, second, grey = np.empty((3, _RUN), np.float32)
+    for start in range(0, len(pixels), _RUN):
+        source, target = pixels[start : start + _RUN], out[start : start + _RUN]
+        # Project each pixel's density on the two source vectors.
         for n in range(len(source)):
             red, green, blue = source[n, 0], source[n, 1], source[n, 2]
-            first[n] = products[0, red, 0] + products[1, green, 0] + products[2, blue, 0]
-            second[n] = products[0, red, 1] + products[1, green, 1] + products[2, blue, 1]
-        for n in range(len(source)):  # a loop of its own, so that it vectorises
-            a, b = unmix_pixel(first[n], second[n], cosine)
-            grey[n] = min(a, balance * b, last)
-            first[n], second[n] = min(a - grey[n] + half, last), min(b - grey[n] * inverse + half, last)
+            first[n] = projections[0, red, 0] + projections[1, green, 0] + projections[2, blue, 0]
+            second[n] = projections[0, red, 1] + projections[1, green, 1] + projections[2, blue, 1]
+        # Unmix it, and split the amounts into a grey part and the excess of either stain.
+        for n in range(len(source)):
+            first_amount, second_amount = unmix_pixel(first[n], second[n], cosine)
+            grey[n] = min(first_amount, grey_ratio * second_amount, most)
+            first[n] = min(first_amount - grey[n] + half, most)
+            second[n] = min(second_amount - grey[n] * second_per_grey + half, most)
+        # Multiply the light that the three parts let through.
         for n in range(len(source)):
             i, j, k = np.uint32(first[n]), np.uint32(second[n]), np.uint32(grey[n])
             for channel in range(3):
@@ -95,18 +107,21 @@ def khan_curves(source: StainModel, pixels: Array, target: StainModel, target_pi
     from scipy.interpolate import PchipInterpolator  # slow to import, and only this method needs it
 
     curves = np.empty((2, len(AMOUNTS)))
-    for stain, pairs in enumerate(np.stack([_landmarks(source, pixels), _landmarks(target, target_pixels)], axis=1)):
-        x, y = np.sort(np.minimum(pairs[:, np.isfinite(pairs).all(axis=0)], AMOUNTS[-1] - 0.1), axis=1)
-        apart = np.diff(x, prepend=0) > 0.02
-        curves[stain] = PchipInterpolator(np.r_[0, x[apart], AMOUNTS[-1]], np.r_[0, y[apart], AMOUNTS[-1]])(AMOUNTS)
+    landmarks, new_landmarks = _landmarks(source, pixels), _landmarks(target, target_pixels)
+    end = AMOUNTS[-1]
+    for stain in range(2):
+        in_both = np.isfinite(landmarks[stain] + new_landmarks[stain])
+        old, new = (np.sort(np.minimum(marks[stain, in_both], end - 0.1)) for marks in (landmarks, new_landmarks))
+        distinct = np.diff(old, prepend=0) > 0.02
+        curves[stain] = PchipInterpolator([0, *old[distinct], end], [0, *new[distinct], end])(AMOUNTS)
     return _bounded(curves, source, target) if guarded else curves
 
 
 def _landmarks(model: StainModel, pixels: Array) -> Array:
     """For each stain, the 5th, 50th and 95th percentile in each class of pixel; NaN for an empty class."""
     amounts = model.separate(pixels)
-    kind = np.where(amounts.sum(axis=1) < STAINED, 2, amounts.argmax(axis=1))
-    groups = [amounts[kind == k] for k in range(3)]
+    classes = np.where(amounts.sum(axis=1) < STAINED, _BACKGROUND, amounts.argmax(axis=1))
+    groups = [amounts[classes == n] for n in range(3)]
     marks = [np.quantile(g, (0.05, 0.5, 0.95), axis=0) if len(g) >= 20 else np.full((3, 2), np.nan) for g in groups]
     return np.concatenate(marks).T
 
@@ -114,8 +129,10 @@ def _landmarks(model: StainModel, pixels: Array) -> Array:
 def _bounded(curves: Array, source: StainModel, target: StainModel) -> Array:
     """Bound the gains, and leave alone a scarce stain and DAB, whose amount is the measurement."""
     least, most = _GAINS[source.stains]
-    adjustable = source.present & target.present & (True, source.stains == "he")
-    return np.where(adjustable[:, None], np.clip(curves, least * AMOUNTS, most * AMOUNTS), AMOUNTS)
+    adjustable = source.present & target.present
+    adjustable[1] &= source.stains == "he"
+    bounded = np.minimum(np.maximum(curves, least * AMOUNTS), most * AMOUNTS)
+    return np.where(adjustable[:, None], bounded, AMOUNTS)
 
 
 def single_stain(image: Array, model: StainModel, stain: int) -> Array:
@@ -128,7 +145,6 @@ def typical_pixels(model: StainModel) -> Array:
     """Colours that an image with this stain model could have: glass, and each stain from faint to full."""
     ramp = np.linspace(0.12, 1, 1000)[:, None] ** 1.5
     first, second = model.amounts[:, None] * model.vectors
-    tint = 0.15 * ramp * (model.stains == "he")
-    return transmit(
-        np.concatenate([0.03 * ramp * first, ramp * first + tint * second, ramp * second + tint * first]), model.white
-    )
+    overlap = 0.15 * ramp if model.stains == "he" else 0.0  # eosin and haematoxylin each tint the other's places
+    glass, nuclei, rest = 0.03 * ramp * first, ramp * first + overlap * second, ramp * second + overlap * first
+    return transmit(np.concatenate([glass, nuclei, rest]), model.white)

@@ -5,14 +5,19 @@ import numpy as np
 from cellwords.arrays import Array, kernel, single
 from cellwords.stain.density import unit
 
+_MOST_ALIKE = 0.9995
+
 
 @kernel
 def unmix_pixel(first: float, second: float, cosine: float) -> tuple[float, float]:
     """Non-negative amounts of two unit vectors, from a density's dot products with them."""
-    scale = single(1) / (single(1) - cosine * cosine)
-    a, b = (first - cosine * second) * scale, (second - cosine * first) * scale
     zero = single(0)
-    return max(min(a, first) if b < zero else a, zero), max(min(b, second) if a < zero else b, zero)
+    scale = single(1) / (single(1) - cosine * cosine)
+    free_a, free_b = (first - cosine * second) * scale, (second - cosine * first) * scale
+    # Where least squares makes one amount negative, the other vector explains the density alone.
+    a = min(free_a, first) if free_b < zero else free_a
+    b = min(free_b, second) if free_a < zero else free_b
+    return max(a, zero), max(b, zero)
 
 
 @kernel
@@ -23,7 +28,8 @@ def _unmix(products: Array, cosine: float) -> Array:
 
 
 def cosine_of(vectors: Array) -> float:
-    return single(min(vectors[0] @ vectors[1], 0.9995))
+    """Of the angle between two unit vectors, kept under 1 so that unmixing never divides by zero."""
+    return single(min(vectors[0] @ vectors[1], _MOST_ALIKE))
 
 
 def amounts_of(density: Array, vectors: Array, sparsity: float = 0.0) -> Array:
@@ -41,8 +47,9 @@ def sparse_nmf(density: Array, start: Array, sparsity: float, rounds: int = 40) 
 @kernel
 def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> None:
     for _ in range(rounds):
+        # With the vectors fixed, code each pixel, and sum the codes' products with themselves and with the pixels.
         usage, pull, moved = np.zeros((2, 2)), np.zeros((2, 3)), 0.0
-        cosine = min(_dot(vectors[0], vectors[1]), 0.9995)
+        cosine = min(_dot(vectors[0], vectors[1]), _MOST_ALIKE)
         for pixel in density:
             a, b = unmix_pixel(_dot(pixel, vectors[0]) - sparsity, _dot(pixel, vectors[1]) - sparsity, cosine)
             usage[0, 0] += a * a
@@ -51,6 +58,7 @@ def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> 
             for channel in range(3):
                 pull[0, channel] += a * pixel[channel]
                 pull[1, channel] += b * pixel[channel]
+        # With the codes fixed, move each vector to its best non-negative direction.
         for stain in range(2):
             for channel in range(3):
                 pull[stain, channel] = max(pull[stain, channel] - usage[0, 1] * vectors[1 - stain, channel], 0)

@@ -6,18 +6,28 @@ vectorises. No two pixels of a row, a column or a small neighbourhood share one,
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from cellwords.arrays import Array, kernel, single
 
 _SHEAR = 7
-_LANES = 64
-_OFFSETS = 1 << 14
-_LEVELS = np.arange(256) / 255
-_LINEAR = np.rint(65535 * np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)).astype(
-    np.uint16
-)
-_ENCODED = np.rint(np.interp(np.arange(65536), _LINEAR, np.arange(256))).astype(np.uint8)
+_LANES = 64  # loops run over whole multiples of this many values, so that none has a slow remainder
+_SPRAY_BITS = 14  # sprays are drawn from 2**14 offsets
+_FULL_LIGHT = 65535
+
+
+@kernel
+def _light(level: float) -> float:
+    """The linear light, from 0 to 1, of an 8-bit level. This cubic is within 0.003 of sRGB's curve, and vectorises."""
+    return level * (single(0.022 / 255) + level * (single(0.648 / 255**2) + level * single(0.330 / 255**3)))
+
+
+@cache
+def _levels_of_light() -> Array:
+    """The 8-bit level for each amount of light from 0 to `_FULL_LIGHT`."""
+    lights = [_FULL_LIGHT * _light(single(level)) for level in range(256)]
+    return np.rint(np.interp(np.arange(_FULL_LIGHT + 1), lights, np.arange(256))).astype(np.uint8)
 
 
 def stretch(
@@ -38,23 +48,13 @@ def stretch(
     raised to the 8-bit colour `least_white` where it is darker, and the result is multiplied by `gain`.
     """
     rows, columns = (side - 2 * radius for side in padded.shape[:2])
-    floor = np.interp(np.zeros(3) if least_white is None else least_white, np.arange(256), _LINEAR)
+    floor = [0.0] * 3 if least_white is None else [_light(single(level)) for level in least_white]
+    floors = np.tile(np.array(floor, np.float32), rows + _LANES)
+    first_key = origin[1] - _SHEAR * origin[0] + (seed << 32)
     out = np.empty((rows, columns, 3), np.uint8)
-    key = origin[1] - _SHEAR * origin[0] + (seed << 32)
-    floors = np.tile(floor.astype(np.float32), rows + _LANES)
-    sheared = _shear(np.ascontiguousarray(padded), _LINEAR)
+    envelopes = both_envelopes, floors, single(gain)
     _stretch(
-        sheared,
-        _spray(radius),
-        radius,
-        samples,
-        iterations,
-        both_envelopes,
-        floors,
-        single(gain),
-        key,
-        _ENCODED,
-        out,
+        _diagonals(padded), _spray(radius), radius, samples, iterations, first_key, envelopes, _levels_of_light(), out
     )
     return out
 
@@ -63,90 +63,114 @@ def stretch(
 def _spray(radius: int) -> Array:
     """(row, column) offsets, uniform in angle and in distance."""
     rng = np.random.default_rng(0)
-    offsets = rng.uniform(0, radius, _OFFSETS) * np.exp(2j * np.pi * rng.random(_OFFSETS))
+    count = 1 << _SPRAY_BITS
+    offsets = rng.uniform(0, radius, count) * np.exp(2j * np.pi * rng.random(count))
     return np.rint(np.column_stack([offsets.real, offsets.imag])).astype(np.int64)
 
 
+def _diagonals(image: Array) -> Array:
+    """An image laid out so that each diagonal runs along a row.
+
+    Read as one long line, a diagonal's pixels lie a fixed stride apart. Cutting the line into rows
+    of that length puts them in one column.
+    """
+    stride = image.shape[1] + _SHEAR
+    line = image.reshape(-1, 3)
+    whole, rest = divmod(len(line), stride)
+    diagonals = np.empty((stride, whole + 1 + _LANES, 3), np.uint8)
+    diagonals[:, whole:] = 0
+    cv2.transpose(line[: whole * stride].reshape(whole, stride, 3), diagonals[:, :whole])
+    diagonals[:rest, whole] = line[whole * stride :]
+    return diagonals.reshape(stride, -1)
+
+
 @kernel
-def _shear(image: Array, linear: Array) -> Array:
-    """Linear light, laid out so that each diagonal is one row."""
-    rows, columns = image.shape[:2]
-    out = np.empty((columns, 3 * rows + _LANES), np.uint16)
-    out[:, 3 * rows :] = 0
-    for first in range(0, rows, 32):
-        for diagonal in range(columns):
-            column = (diagonal + _SHEAR * first) % columns
-            line = out[diagonal]
-            for row in range(np.uint64(first), np.uint64(min(first + 32, rows))):
-                at, across = np.uint64(3) * row, np.uint64(column)
-                line[at] = linear[image[row, across, 0]]
-                line[at + np.uint64(1)] = linear[image[row, across, 1]]
-                line[at + np.uint64(2)] = linear[image[row, across, 2]]
-                column += _SHEAR
-                while column >= columns:
-                    column -= columns
-    return out
+def _from_pixel(diagonals: Array, row: int, column: int) -> Array:
+    """The levels along the diagonal that starts at a pixel."""
+    stride = len(diagonals)
+    place = row * (stride - _SHEAR) + column
+    return diagonals[place % stride, 3 * (place // stride) :]
 
 
 @kernel
 def _stretch(
-    sheared: Array,
+    diagonals: Array,
     spray: Array,
     radius: int,
     samples: int,
     iterations: int,
-    both_envelopes: bool,
-    floors: Array,
-    gain: float,
-    key: int,
-    encoded: Array,
+    first_key: int,
+    envelopes: tuple[bool, Array, float],
+    levels_of_light: Array,
     out: Array,
 ) -> None:
     rows, columns = out.shape[:2]
-    lowest, highest, levels = np.empty((3, len(floors)), np.uint16)
-    ranges, positions = np.empty((2, len(floors)), np.float32)
-    for diagonal in range(-_SHEAR * (rows - 1), columns):
-        first, last = max(0, -(diagonal // _SHEAR)), min(rows, (columns - 1 - diagonal) // _SHEAR + 1)
-        length = -(-3 * (last - first) // _LANES) * _LANES
+    longest = 3 * (rows + _LANES)
+    lowest, highest = np.empty(longest, np.uint8), np.empty(longest, np.uint8)
+    values, ranges, positions = (
+        np.empty(longest, np.float32),
+        np.empty(longest, np.float32),
+        np.empty(longest, np.float32),
+    )
+    lights = np.empty(longest, np.int32)
+    for diagonal in range(-_SHEAR * (rows - 1), columns):  # the column at which it would meet the first row
+        first_row = max(0, -(diagonal // _SHEAR))
+        pixels = min(rows, (columns - 1 - diagonal) // _SHEAR + 1) - first_row
+        length = (3 * pixels + _LANES - 1) // _LANES * _LANES
         if length <= 0:
             continue
-        line, start = diagonal + radius - _SHEAR * radius, 3 * (first + radius)
-        centre = sheared[line % len(sheared), start : start + length]
-        ranges[:length] = 0
-        positions[:length] = 0
-        for iteration in range(iterations):
-            for sample in range(samples):
-                pick = _hash((diagonal + key) * samples * iterations + iteration * samples + sample)
-                down, across = spray[pick, 0], spray[pick, 1]
-                other = sheared[(line + across - _SHEAR * down) % len(sheared), start + 3 * down :]
-                if sample == 0:
-                    for k in range(length):
-                        lowest[k], highest[k] = min(centre[k], other[k]), max(centre[k], other[k])
-                else:
-                    for k in range(length):
-                        lowest[k], highest[k] = min(lowest[k], other[k]), max(highest[k], other[k])
-            for k in range(length):
-                span = single(highest[k]) - single(lowest[k])
-                ranges[k] += span
-                above = single(centre[k]) - single(lowest[k])
-                positions[k] += above / span if span > 0 else single(0.5)
+        first_column = diagonal + _SHEAR * first_row
+        row, column = first_row + radius, first_column + radius
+        centre = _from_pixel(diagonals, row, column)
         for k in range(length):
-            value, span = single(centre[k]), ranges[k] / single(iterations)
-            lower = value - positions[k] / single(iterations) * span
-            upper = max(lower + span, floors[k])
-            lower = lower if both_envelopes else single(0)
-            share = (value - lower) / (upper - lower) if upper > lower else single(0.5 * both_envelopes)
-            levels[k] = np.int32(min(max(gain * share, single(0)), single(1)) * single(65535))
-        for n in range(last - first):
-            row, column = np.uint64(first + n), np.uint64(diagonal + _SHEAR * (first + n))
+            values[k], ranges[k], positions[k] = _light(single(centre[k])), 0, 0
+
+        for iteration in range(iterations):
+            # The darkest and lightest level of each pixel's spray, which includes the pixel itself.
+            key = ((diagonal + first_key) * iterations + iteration) * samples
+            for k in range(length):
+                lowest[k] = highest[k] = centre[k]
+            for sample in range(0, samples, 3):  # three at once, which saves loads and stores
+                a = _sprayed(diagonals, spray, row, column, key + sample)
+                b = _sprayed(diagonals, spray, row, column, key + min(sample + 1, samples - 1))
+                c = _sprayed(diagonals, spray, row, column, key + min(sample + 2, samples - 1))
+                for k in range(length):
+                    lowest[k] = min(lowest[k], a[k], b[k], c[k])
+                    highest[k] = max(highest[k], a[k], b[k], c[k])
+            # The spray's range, and the pixel's position in it.
+            for k in range(length):
+                low = _light(single(lowest[k]))
+                span = _light(single(highest[k])) - low
+                ranges[k] += span
+                positions[k] += (values[k] - low) / span if span > 0 else single(0.5)
+
+        _apply_envelopes(values, ranges, positions, single(1 / iterations), envelopes, lights[:length])
+        for n in range(pixels):
+            down, across, at = np.uint64(first_row + n), np.uint64(first_column + _SHEAR * n), np.uint64(3 * n)
             for channel in range(3):
-                out[row, column, channel] = encoded[levels[3 * n + channel]]
+                out[down, across, channel] = levels_of_light[np.uint32(lights[at + np.uint64(channel)])]
 
 
 @kernel
-def _hash(number: int) -> int:
-    """An index into the spray, by the SplitMix64 mixer."""
-    state = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+def _apply_envelopes(
+    values: Array, ranges: Array, positions: Array, weight: float, envelopes: tuple[bool, Array, float], out: Array
+) -> None:
+    """Stretch each value between the envelopes that its mean range and mean position give."""
+    both_envelopes, floors, gain = envelopes
+    for k in range(len(out)):
+        span = ranges[k] * weight
+        lower = values[k] - positions[k] * weight * span
+        upper = max(lower + span, floors[k])
+        lower = lower if both_envelopes else single(0)
+        share = (values[k] - lower) / (upper - lower) if upper > lower else single(0.5 * both_envelopes)
+        out[k] = np.int32(min(max(gain * share, single(0)), single(1)) * single(_FULL_LIGHT))
+
+
+@kernel
+def _sprayed(diagonals: Array, spray: Array, row: int, column: int, key: int) -> Array:
+    """The diagonal at a random offset from a pixel. The SplitMix64 mixer turns `key` into the offset's number."""
+    state = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(state >> np.uint64(50)))
+    pick = state >> np.uint64(64 - _SPRAY_BITS)
+    return _from_pixel(diagonals, row + spray[pick, 0], column + spray[pick, 1])
