@@ -1,5 +1,6 @@
 from . import evaluation as evaluation
 from . import plugin as plugin
+from . import report as report
 from . import samples as samples
 from .analysis.classes import CellClass as CellClass
 from .analysis.result import Result as Result
@@ -46,5 +47,7 @@ from .slide.opening import open_scenes as open_scenes
 from .slide.opening import open_slide as open_slide
 from .slide.regions import Region as Region
 from .slide.regions import Regions as Regions
+from .study.assessments import CaseAssessment as CaseAssessment
+from .study.study import Study as Study
 
 __version__: str

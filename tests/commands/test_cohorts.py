@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -32,7 +33,7 @@ def test_detect_writes_what_the_api_finds(tmp_path, command, he, mitoses):
     save_image(tmp_path / "in" / "blank.png", glass())
     command("detect", tmp_path / "in", "--pixel-size", 0.25, "--out", tmp_path / "out")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out" / "a.mitoses.csv"), mitoses.table, check_dtype=False)
-    assert (tmp_path / "out" / "blank.mitoses.csv").read_text() == "x,y,score\n"
+    assert (tmp_path / "out" / "blank.mitoses.csv").read_text().splitlines() == [",".join(mitoses.table)]
     summary = pd.read_csv(tmp_path / "out" / "mitoses-summary.csv")
     assert summary["mitoses"].tolist() == [len(mitoses.points), 0]
     assert summary["nottingham_score"].isna().all()
@@ -176,3 +177,90 @@ def test_evaluating_nuclei_and_normalisers(tmp_path, command, ihc):
         len(command("evaluate", "grid", tmp_path / "in" / "a.png", "--points", tmp_path / "in" / "a.csv").splitlines())
         == 28
     )
+
+
+def test_a_second_run_adds_its_rows_and_a_rerun_leaves_no_stale_file(tmp_path, score, ihc):
+    first, second = (save_image(tmp_path / f"{name}.png", ihc.image[:200, :200]) for name in ("b", "a"))
+    score(first, "--marker", "er", "--geojson")
+    score(second, "--marker", "ki67")
+    score(tmp_path / "typo.png", status=1)
+    score(first, "--marker", "pr")
+    summary = pd.read_csv(tmp_path / "out" / "ihc-summary.csv")
+    assert summary[["name", "marker"]].to_numpy().tolist() == [["b", "pr"], ["a", "ki67"]]
+    assert {"allred_total", "ki67_index"} <= set(summary)
+    assert not list((tmp_path / "out").glob("*.geojson"))
+
+
+def test_a_given_pixel_size_overrides_only_that_of_a_single_file(tmp_path, score, ihc):
+    stated = save_slide(tmp_path / "a.ome.tif", ihc.image[:200, :200], 0.45)
+    assert "not used" in score(stated, save_image(tmp_path / "b.png", ihc.image[:200, :200]))
+    assert pd.read_csv(tmp_path / "out" / "ihc-summary.csv")["pixel_size"].tolist() == [0.45, 0.5]
+    score(stated)
+    assert pd.read_csv(tmp_path / "out" / "ihc-summary.csv")["pixel_size"].tolist() == [0.5, 0.5]
+
+
+def test_an_unwritable_folder_is_refused_before_any_work(tmp_path, command, ihc):
+    image = save_image(tmp_path / "a.png", ihc.image)
+    assert "Nothing can be written" in command("score", image, "--out", image / "out", status=1)
+
+
+def test_a_write_that_fails_midway_leaves_the_earlier_outputs_agreeing(tmp_path, score, ihc, monkeypatch):
+    def outputs():
+        return {file.name: file.read_bytes() for file in (tmp_path / "out").glob("a.*")}
+
+    def fail(*arguments):
+        raise OSError(28, "No space left on device")
+
+    path = save_image(tmp_path / "a.png", ihc.image[:200, :200])
+    score(path)
+    before = outputs()
+    monkeypatch.setattr("cellwords.batch.analysing.write_report", fail)
+    assert "No space left" in score(path, "--weak", 0.6, status=1)
+    assert outputs() == before
+    assert not [*(tmp_path / "out").rglob("*.part"), *(tmp_path / "out").rglob("outputs")]
+    assert "1 already finished" in score(path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_gets_its_row_and_its_review(tmp_path, score, ihc):
+    save_image(tmp_path / "in" / os.fsdecode(b"caf\xe9.png"), ihc.image[:200, :200])
+    score(tmp_path / "in")
+    assert pd.read_csv(tmp_path / "out" / "ihc-summary.csv")["name"].tolist() == ["caf\ufffd"]
+    assert cw.Study(tmp_path / "out").open("caf\ufffd").slide is not None
+
+
+def test_a_stopped_run_goes_on_from_its_finished_tiles(tmp_path, ihc):
+    path, study = (
+        save_slide(tmp_path / "a.ome.tif", np.tile(ihc.image[:200], (1, 5, 1)), 0.5),
+        cw.Study(tmp_path / "out"),
+    )
+    reports = []
+
+    def stop(stage, done, total):
+        if (stage, done) == ("Finding nuclei", 3):
+            raise cw.Cancelled
+
+    with pytest.raises(cw.Cancelled):
+        study.analyse([path], "er", progress=stop)
+    assert "not finished" in pd.read_csv(tmp_path / "out" / "ihc-summary.csv")["error"][0]
+    (log,) = (tmp_path / "out").rglob("*.tiles")
+    log.write_bytes(log.read_bytes() + (10**6).to_bytes(8) + b"a tile that was cut short")
+
+    study.analyse([path], "er", progress=lambda *report: reports.append(report))
+    assert min(done for stage, done, _ in reports if stage == "Finding nuclei") == 2
+    resumed = cw.load_result(tmp_path / "out" / "a.nuclei.cwresult")
+    assert resumed.contents().digest() == cw.score_ihc(path, marker="er").contents().digest()
+    assert not log.exists()
+
+
+def test_train_takes_the_reviews_of_a_results_folder(tmp_path, command, he):
+    study = cw.Study(tmp_path / "out", "Ann")
+    study.analyse([save_image(tmp_path / "a.png", he.image)], "he", pixel_size=0.25)
+    arguments = "train", study.folder, "--out", tmp_path / "a.cellwords"
+    assert "Review some slides first" in command(*arguments, status=1)
+    review = study.open("a")
+    review.decide(he.points[:4], "mitosis")
+    review.decide(he.points[4:], "not mitosis")
+    review.flush()
+    command(*arguments)
+    assert cw.load_model(tmp_path / "a.cellwords").history["labels"] == {"mitosis": 4, "not mitosis": 2}

@@ -78,6 +78,8 @@ class Analysis(ABC):
     """Figures on which observers agree or not, as measured by kappa."""
     measure_columns: ClassVar[tuple[str, ...]] = ()
     """Figures on which observers agree more or less, as measured by the intraclass correlation."""
+    highest_score: ClassVar[int | None] = None
+    """If its main figure is a score that waits for review: the highest, which no other slide of a case can raise."""
 
     @property
     @abstractmethod
@@ -102,6 +104,13 @@ class Analysis(ABC):
         from cellwords.analysis.guidance import through_every_cell
 
         return through_every_cell(result)
+
+    def case_columns(self, stain: str) -> dict[str, str]:
+        """The columns that a slide of this stain fills in cases.csv, each with its name in the summary.
+
+        The first is the main figure: of several such slides, the one where it is highest stands for the case.
+        """
+        return {f"{stain}_{column}": column for column in self.index_columns}
 
     def methods(self, result: Any) -> str:
         """How the figures were made, in sentences that a paper can quote."""

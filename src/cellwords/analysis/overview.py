@@ -1,5 +1,7 @@
 """A result's figures, kept at the head of its file so that a list of 2,000 slides need not open any."""
 
+import hashlib
+import json
 from typing import Any, NamedTuple
 
 from cellwords.analysis.result import AnyResult, Summary
@@ -10,6 +12,7 @@ from cellwords.formats.container import write_container
 class Overview(NamedTuple):
     """`regions` is None where the file was written in haste, without the summary of each region."""
 
+    run: str
     summary: Summary
     headlines: list[tuple[str, str]]
     is_finished: bool
@@ -18,11 +21,20 @@ class Overview(NamedTuple):
     @classmethod
     def of(cls, result: AnyResult, *, with_regions: bool = True) -> "Overview":
         regions = result.region_summaries() if with_regions or not result.named_regions() else None
-        return cls(result.summary, result.headlines(), is_finished(result), regions)
+        return cls(run_of(result), result.summary, result.headlines(), is_finished(result), regions)
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Overview":
         return cls(**{**record, "headlines": [tuple(line) for line in record["headlines"]]})
+
+
+def run_of(result: AnyResult) -> str:
+    """A digest of the run behind a result, which stays the same while it is reviewed."""
+    if result.review.run:
+        return result.review.run
+    given = [result.source.grid_fingerprint, result.model.hash, result.settings.model_dump()]
+    description = json.dumps([*given, result.tissue.regions.to_record()], sort_keys=True)
+    return hashlib.sha256(description.encode() + result.found.points.tobytes()).hexdigest()[:16]
 
 
 def is_finished(result: AnyResult) -> bool:

@@ -27,6 +27,7 @@ from cellwords.formats.atomic import PathLike
 from cellwords.formats.contents import Contents
 from cellwords.formats.reading import check_inside
 from cellwords.slide.hotspot import Hotspot
+from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.slide.quality import QualitySettings
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import Tissue
@@ -320,6 +321,10 @@ class Result(ABC, Generic[S]):
 
     def region_summaries(self) -> list[Summary]:
         """A summary for each named region, after its name, class and place, and whether the slide's score has it."""
+        return [dict(summary) for summary in self._region_summaries]
+
+    @cached_property
+    def _region_summaries(self) -> list[Summary]:
         drawn = {region.name: region for region in self.tissue.regions.named}
         left_out = {region.name for region in self.tissue.regions.others}
         summaries = []
@@ -404,6 +409,26 @@ class Result(ABC, Generic[S]):
         from cellwords.analysis.overview import save_with_overview
 
         save_with_overview(self, path)
+
+    def write_report(self, path: PathLike, image: ImageLike | None = None) -> None:
+        """Write the page that the commands write.
+
+        Parameters
+        ----------
+        path : path-like
+            An HTML file.
+        image : array_like, Slide or path-like, optional
+            For the pictures, if the image was not a file or is no longer where it was.
+        """
+        slide = None if image is None else as_slide(image, self.source.pixel_size)
+        cellwords.report.write_report(self, slide, path)
+
+    def write_geojson(self, path: PathLike) -> None:
+        """Write the regions, the hotspot and the cells for QuPath."""
+        cellwords.report.export_geojson(self, path)
+
+    def _repr_html_(self) -> str:
+        return cellwords.report.as_html(self)
 
     def contents(self) -> Contents:
         from cellwords.analysis.storing import to_contents

@@ -1,70 +1,133 @@
-"""Running a job over many inputs. A bad one does not stop the rest, and a rerun skips what is finished."""
+"""Running jobs over many inputs. A bad one does not stop the rest, and a rerun skips what is finished."""
 
-from collections.abc import Collection, Iterable
+import shutil
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from cellwords import suffixes
-from cellwords.batch.jobs import AnalysisJob, Job
-from cellwords.batch.ledger import Ledger, stamp
+from cellwords.batch.jobs import Job, Outputs
+from cellwords.batch.ledger import Entry, Ledger, is_void, short_digest, stamp
+from cellwords.batch.summary import Row, summary_row, write_summary
 from cellwords.errors import Cancelled, CellwordsError
-from cellwords.formats.atomic import PathLike, clear_abandoned
-from cellwords.formats.folders import list_images
-from cellwords.formats.writing import write_rows
+from cellwords.formats.atomic import check_writable, clear_abandoned
+from cellwords.formats.listing import SlideFile
 from cellwords.progress import COHORT_STAGE, Progress, silent, track
+
+DONE, UNCHANGED, FAILED = "done", "unchanged", "failed"
+
+
+class Task(NamedTuple):
+    """One slide and what to do with it. `variant` tells apart two tasks of one job on one slide."""
+
+    file: SlideFile
+    job: Job
+    case: str = ""
+    stain: str = ""
+    variant: str = ""
 
 
 def run_cohort(
-    job: Job, inputs: Iterable[PathLike], out: Path, *, protected: Iterable[Path] = (), progress: Progress = silent
-) -> list[dict[str, Any]]:
-    """Write each input's files and the summary, and return its rows. `protected` files are never overwritten."""
-    paths, ledger = list_images(inputs), Ledger(out, job.name)
-    out.mkdir(parents=True, exist_ok=True)
-    clear_abandoned(out)
-    untouchable = {path.resolve() for path in (*paths, *protected)}
-    rows = []
-    for path, name in track(list(zip(paths, ledger.names(paths), strict=True)), COHORT_STAGE, progress):
-        try:
-            status, figures = _run_one(job, path, out / name, ledger, untouchable, progress)
-            error = ""
-        except Cancelled:
-            raise
-        except Exception as cause:  # whatever one input does, the others still run
-            known = isinstance(cause, CellwordsError | OSError)
-            status, figures, error = "failed", {}, str(cause) if known else f"{type(cause).__name__}: {cause}"
-        rows.append({"name": name, "status": status, **figures, "input": str(path), "error": error})
-    rows = [{key: row.get(key) for key in max(rows, key=len)} for row in rows]
-    write_rows(out / f"{job.name}-summary.csv", [row | {"status": "failed" if row["error"] else "ok"} for row in rows])
-    if isinstance(job, AnalysisJob):
-        from cellwords.report.pages import write_index
+    tasks: Sequence[Task], out: Path, *, protected: Iterable[Path] = (), progress: Progress = silent
+) -> list[Row]:
+    """Write each task's files, add to the folder's summaries, and return a row for each task.
 
-        write_index(
-            out / f"{job.name}-index.html",
-            f"Cohort: {job.name}",
-            rows,
-            (*job.analysis.index_columns, "tissue_mm2", "quality", "notes"),
-        )
+    No input is overwritten, and none of the `protected` files.
+    """
+    try:
+        check_writable(out)
+    except OSError as error:
+        raise CellwordsError(f"Nothing can be written to {out}: {error.strerror}. Choose another --out.") from error
+    clear_abandoned(out)
+    jobs = {task.job.name: task.job for task in tasks}
+    ledgers = {name: Ledger(out, name) for name in jobs}
+    for ledger in ledgers.values():
+        _forget_mistyped(ledger, has_manifest=any(task.case for task in tasks))
+    untouchable = {path.resolve() for path in (*(task.file.path for task in tasks), *protected)}
+
+    rows = []
+    try:
+        for task in track(tasks, COHORT_STAGE, progress):
+            status, entry = _attempt(task, ledgers[task.job.name], untouchable, progress)
+            rows.append(summary_row(entry) | {"status": status})
+    finally:  # a run that is stopped still sums up what it has finished
+        for name, job in jobs.items():
+            write_summary(ledgers[name], job)
     return rows
 
 
-def _run_one(
-    job: Job, path: Path, stem: Path, ledger: Ledger, untouchable: Collection[Path], progress: Progress
-) -> tuple[str, dict[str, Any]]:
-    key, input_stamp = job.key(path), stamp(path)
-    if row := ledger.finished(stem.name, path, key):
-        return "unchanged", row
-    row, outputs = job.run(path, progress)
-    files = {stem.with_name(stem.name + suffix): write for suffix, write in outputs.items()}
-    for file in files:
-        someone_elses = file.suffix in suffixes.IMAGES and file.exists() and not ledger.knows(stem.name)
-        if file.resolve() in untouchable or someone_elses:
+def _forget_mistyped(ledger: Ledger, *, has_manifest: bool) -> None:
+    """A manifest's missing slide stays listed until a manifest is run again."""
+    for entry in ledger.entries():
+        if is_void(entry) and (has_manifest or not entry.case):
+            ledger.forget(entry)
+
+
+def _attempt(task: Task, ledger: Ledger, untouchable: Collection[Path], progress: Progress) -> tuple[str, Entry]:
+    known = ledger.entry_for(task.file, task.variant)
+    entry = replace(known, case=task.case or known.case, stain=task.stain or known.stain, error="")
+    try:
+        key = task.job.key(task.file)
+        if not ledger.is_finished(entry, key):
+            return DONE, _run(task, entry, key, ledger, untouchable, progress)
+        ledger.record(entry)
+        return UNCHANGED, entry
+    except Cancelled:
+        raise
+    except Exception as cause:  # whatever one input does, the others still run
+        is_for_users = isinstance(cause, CellwordsError | OSError)
+        failed = replace(entry, error=str(cause) if is_for_users else f"{type(cause).__name__}: {cause}")
+    ledger.record(failed)
+    return FAILED, failed
+
+
+def _run(
+    task: Task, entry: Entry, key: str, ledger: Ledger, untouchable: Collection[Path], progress: Progress
+) -> Entry:
+    input_stamp = stamp(task.file.path)
+    ledger.record(entry)  # claims the name
+    work = ledger.work_folder(entry)
+    checkpoint = work / f"tiles-{short_digest(key + input_stamp, 16)}"
+    for leftover in set(work.glob("*")) - {checkpoint}:
+        shutil.rmtree(leftover)
+
+    row, outputs = task.job.run(task.file, entry.name, checkpoint, progress)
+    _check_free(outputs, entry, ledger.out, untouchable)
+    _write_together(outputs, entry, ledger, untouchable)
+    shutil.rmtree(work, ignore_errors=True)
+
+    stamps = {name: stamp(ledger.out / name) for name in outputs}
+    finished = replace(entry, stamp=input_stamp, key=key, row=row, outputs=stamps)
+    finished = replace(finished, core_map=task.job.core_cases(task.file))
+    ledger.record(finished)
+    return finished
+
+
+def _check_free(outputs: Outputs, entry: Entry, out: Path, untouchable: Collection[Path]) -> None:
+    for name in outputs:
+        file = out / name
+        is_strangers_image = file.suffix in suffixes.IMAGES and file.parent == out and name not in entry.outputs
+        if file.resolve() in untouchable or (is_strangers_image and file.exists()):
             raise CellwordsError(
                 f"Its output would overwrite {file}, which is an input or was not made here. Choose another --out."
             )
-    ledger.record(stem.name, path, input_stamp)
-    for file, write in files.items():
-        write(file)
-    if pages := [file.name for file in files if file.suffix == ".html"]:
-        row = row | {"report": pages[0]}
-    ledger.record(stem.name, path, input_stamp, key, row, list(files))
-    return "done", row
+
+
+def _write_together(outputs: Outputs, entry: Entry, ledger: Ledger, untouchable: Collection[Path]) -> None:
+    """The earlier files are replaced only once all of the new ones are written, so that they always agree."""
+    staging = ledger.work_folder(entry) / "outputs"
+    try:
+        for name, write in outputs.items():
+            write(staging / name)
+        ledger.record(replace(entry, key="", outputs=entry.outputs | dict.fromkeys(outputs, "")))
+        for name in outputs:
+            (ledger.out / name).parent.mkdir(exist_ok=True)
+            (staging / name).replace(ledger.out / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    for name, was in entry.outputs.items():
+        stale = ledger.out / name
+        is_ours = stale.resolve().is_relative_to(ledger.out.resolve()) and stamp(stale) == was
+        if name not in outputs and is_ours and stale.resolve() not in untouchable:
+            stale.unlink(missing_ok=True)

@@ -2,76 +2,149 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import os
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from cellwords.formats.atomic import write_text
-from cellwords.suffixes import image_name
+from cellwords.formats.listing import SlideFile
+from cellwords.formats.upgrades.ledgers import VERSION, upgrade_entry
 
-VERSION = 1
+PRIVATE_FOLDER = ".cellwords"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One input of one job.
+
+    Attributes
+    ----------
+    name
+        What its outputs are called.
+    input, relative_input
+        Its path, and the same from the output folder, which holds when both are moved together.
+    scene, variant
+        They tell apart the entries of one file: its scenes, and a manifest's rows that name it twice.
+    place
+        Its place in the summary.
+    stamp, key
+        Of the input and of the job, when the outputs were made. The key is empty until they are all in place.
+    row, outputs
+        Its figures, and the stamp of each of its files.
+    error
+        Why the latest try failed. The outputs of an earlier one are still there.
+    """
+
+    name: str
+    input: str
+    relative_input: str = ""
+    scene: int | None = None
+    variant: str = ""
+    place: int = 0
+    case: str = ""
+    stain: str = ""
+    core_map: dict[str, str] = field(default_factory=dict)
+    stamp: str = ""
+    key: str = ""
+    row: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    error: str = ""
 
 
 def stamp(path: Path) -> str:
     """Changes when a file, or anything in a slide's folder, is changed."""
-    companion = path.with_suffix("") if path.suffix.lower() == ".mrxs" else path
-    files = [path] * path.is_file() + sorted(file for file in companion.rglob("*") if file.is_file())
-    return hashlib.sha256(
-        repr([(file.stat().st_size, file.stat().st_mtime_ns) for file in files]).encode()
-    ).hexdigest()[:16]
+    folder = {".mrxs": path.with_suffix(""), ".vsi": path.with_name(f"_{path.stem}_")}.get(path.suffix.lower(), path)
+    files = [file for file in (path, *sorted(folder.rglob("*"))) if file.is_file()]
+    states = [(state.st_size, state.st_mtime_ns) for state in map(Path.stat, files)]
+    return short_digest(repr(states), 16)
+
+
+def short_digest(text: str, length: int = 8) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:length]
+
+
+def readable(name: str) -> str:
+    """A file's name as text that any table can hold, though its bytes may not be UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def read_entry(file: Path) -> Entry | None:
+    """A damaged entry is as good as none: its input is analysed again."""
+    try:
+        record = upgrade_entry(json.loads(file.read_bytes()), file.stem)
+        return Entry(**record) if record.pop("version") == VERSION else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
 
 
 class Ledger:
-    """One small file for each input, so that a kill loses at most the input under way."""
+    """One small file for each input, so that a kill spoils no other's, and several runs can share a folder."""
 
     def __init__(self, out: Path, job: str) -> None:
-        self._out, self._folder = out, out / ".cellwords" / job
+        self.out, self.folder = out, out / PRIVATE_FOLDER / job
+        self._next_place: int | None = None
 
-    def names(self, inputs: Sequence[Path]) -> list[str]:
-        """An output name for each input. Two inputs never share one, in this run or across runs."""
-        taken: set[str] = set()
-        names = []
-        for path in inputs:
-            plain = image_name(path.name)
-            unique = f"{plain}-{hashlib.sha256(bytes(path.resolve())).hexdigest()[:8]}"
-            name = plain if plain.casefold() not in taken and self._is_free_for(plain, path) else unique
-            taken.add(name.casefold())
-            names.append(name)
-        return names
+    def files(self) -> list[Path]:
+        return list(self.folder.glob("*.json"))
 
-    def _is_free_for(self, name: str, path: Path) -> bool:
-        entry = self._read(name)
-        if not entry or entry["input"] == str(path.resolve()):
-            return True
-        return not Path(entry["input"]).exists() and entry["stamp"] == stamp(path)  # the same file, moved
+    def entries(self) -> list[Entry]:
+        """In the order in which they first came."""
+        return sorted(filter(None, map(read_entry, self.files())), key=lambda entry: (entry.place, entry.name))
 
-    def knows(self, name: str) -> bool:
-        return bool(self._read(name))
+    def entry_for(self, file: SlideFile, variant: str = "") -> Entry:
+        """An input's entry, which is new if it has none. Two inputs never share a name, in one run or across runs."""
+        path = file.path.resolve()
+        plain = readable(f"{file.name} {variant}".strip())
+        unique = f"{plain}-{short_digest(str(path))}"
+        located = Entry(plain, str(path), self._relative(path), file.scene, variant)
 
-    def finished(self, name: str, path: Path, key: str) -> dict[str, Any] | None:
-        """The summary row, if the input, the job and the outputs are all as they were."""
-        entry = self._read(name)
-        same = entry.get("row") and (entry["key"], entry["stamp"], entry["input"]) == (
-            key,
-            stamp(path),
-            str(path.resolve()),
-        )
-        intact = same and all(stamp(self._out / file) == was for file, was in entry["outputs"].items())
-        return entry["row"] if intact else None
+        known, namesake = read_entry(self._file(unique)), read_entry(self._file(plain))
+        if known is None and namesake is not None and _is_same_input(namesake, located):
+            known = namesake
+        if known is not None:
+            return replace(known, input=located.input, relative_input=located.relative_input)
+        is_free = namesake is None or is_void(namesake)
+        return replace(located, name=plain if is_free else unique, place=self._new_place())
 
-    def record(
-        self, name: str, path: Path, input_stamp: str, key: str = "", row: Any = None, outputs: Sequence[Path] = ()
-    ) -> None:
-        """With no row, only claim the name."""
-        entry = {"version": VERSION, "input": str(path.resolve()), "stamp": input_stamp, "key": key, "row": row}
-        write_text(self._file(name), json.dumps(entry | {"outputs": {file.name: stamp(file) for file in outputs}}))
+    def is_finished(self, entry: Entry, key: str) -> bool:
+        """Whether the input, the job and the outputs are all as they were."""
+        if (entry.key, entry.stamp) != (key, stamp(Path(entry.input))):
+            return False
+        return all(stamp(self.out / file) == was for file, was in entry.outputs.items())
+
+    def record(self, entry: Entry) -> None:
+        write_text(self._file(entry.name), json.dumps({"version": VERSION, **asdict(entry)}))
+
+    def forget(self, entry: Entry) -> None:
+        self._file(entry.name).unlink(missing_ok=True)
+
+    def work_folder(self, entry: Entry) -> Path:
+        """For an input's finished tiles, and for its outputs until they are all written."""
+        return self.folder / "unfinished" / short_digest(entry.name.casefold(), 16)
 
     def _file(self, name: str) -> Path:
-        return self._folder / f"{name.casefold()}.json"
+        return self.folder / f"{name.casefold()}.json"
 
-    def _read(self, name: str) -> dict[str, Any]:
-        try:
-            entry = json.loads(self._file(name).read_bytes())
-        except (OSError, ValueError):
-            return {}
-        return entry if isinstance(entry, dict) and entry.get("version") == VERSION else {}
+    def _relative(self, path: Path) -> str:
+        out = self.out.resolve()
+        return os.path.relpath(path, out) if path.drive == out.drive else str(path)
+
+    def _new_place(self) -> int:
+        if self._next_place is None:
+            self._next_place = max((entry.place for entry in self.entries()), default=0)
+        self._next_place += 1
+        return self._next_place
+
+
+def is_void(entry: Entry) -> bool:
+    """Whether an entry has neither outputs nor an input, as after a mistyped name."""
+    return not entry.outputs and not Path(entry.input).exists()
+
+
+def _is_same_input(known: Entry, new: Entry) -> bool:
+    if (known.scene, known.variant) != (new.scene, new.variant):
+        return False
+    if known.input == new.input or known.relative_input == new.relative_input:
+        return True
+    return not Path(known.input).exists() and known.stamp == stamp(Path(new.input))  # the same file, moved

@@ -35,10 +35,21 @@ def mitoses(
     threshold: Annotated[float | None, typer.Option(help="In place of the model's own.")] = None,
     labels: opt.Labels = None,
     order: opt.Order = None,
+    class_map: opt.ClassMap = None,
     out: Out = None,
 ) -> None:
     """Precision, recall, F1 and false alarms per mm², matching within 8 µm."""
-    _show("evaluate_mitoses", out, folder, pixel_size, model, threshold=threshold, order=order, labels=labels)
+    _show(
+        "evaluate_mitoses",
+        out,
+        folder,
+        pixel_size,
+        model,
+        threshold=threshold,
+        order=order,
+        labels=labels,
+        class_map=opt.meanings(class_map),
+    )
 
 
 @app.command()
@@ -50,10 +61,20 @@ def learning(
         int, typer.Option(min=0, help="How many first letters of a field's name tell its slide.")
     ] = 3,
     order: opt.Order = None,
+    class_map: opt.ClassMap = None,
     out: Out = None,
 ) -> None:
     """What retraining gains: label half of each slide's fields, and score the other half."""
-    _show("evaluate_learning", out, folder, pixel_size, model, slide_letters=slide_letters, order=order)
+    _show(
+        "evaluate_learning",
+        out,
+        folder,
+        pixel_size,
+        model,
+        slide_letters=slide_letters,
+        order=order,
+        class_map=opt.meanings(class_map),
+    )
 
 
 @app.command()

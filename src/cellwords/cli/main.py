@@ -9,6 +9,7 @@ from cellwords.analyses import all_analyses
 from cellwords.cli import evaluate
 from cellwords.cli.analyse import command_for
 from cellwords.cli.normalize import normalize
+from cellwords.cli.studies import collect, run_command
 from cellwords.cli.train import train
 from cellwords.cli.viewer import gui, sample
 
@@ -30,7 +31,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(callback=main, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     for analysis in all_analyses():
         app.command(analysis.command)(command_for(analysis))
-    for command in (gui, normalize, train, sample):
+    for command in (run_command(), gui, collect, normalize, train, sample):
         app.command()(command)
     app.add_typer(evaluate.app, name="evaluate")
     return app

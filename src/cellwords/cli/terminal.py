@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from cellwords.errors import CellwordsError
 from cellwords.progress import COHORT_STAGE, STARTING, Progress
+
+_PACE_SECONDS = 6 * 3600  # the time left comes from the pace over this long, since one slide takes minutes
+_TABLE_WIDTH = 140
 
 
 @contextmanager
@@ -16,25 +20,34 @@ def reporting() -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (
+    console = Console(stderr=True)
+    display = bars.Progress(
         bars.SpinnerColumn(),
         "{task.description}",
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(),
+        "left",
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        speed_estimate_period=_PACE_SECONDS,
     )
-    console = Console(stderr=True)
+    cohort, step = display.add_task(COHORT_STAGE, visible=False), display.add_task(STARTING, total=None)
+    stages = {cohort: "", step: STARTING}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if not stage:
+            return
+        bar = cohort if stage == COHORT_STAGE else step
+        if done == 0 or stage != stages[bar]:  # a resumed stage does not start at 0
+            stages[bar] = stage
+            display.reset(bar, total=total, completed=done, description=stage, visible=True)
+        else:
+            display.update(bar, completed=done, total=total)
+
     try:
-        with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
-            cohort, step = display.add_task(COHORT_STAGE, visible=False), display.add_task(STARTING, total=None)
-
-            def show(stage: str, done: int, total: int) -> None:
-                task = cohort if stage == COHORT_STAGE else step
-                if stage and done == 0:
-                    display.reset(task, total=total, description=stage, visible=True)
-                elif stage:
-                    display.update(task, completed=done, total=total, description=stage)
-
+        with display:
             yield show
     except (CellwordsError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
@@ -46,29 +59,38 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    lines = [list(item) for item in rows[0].items()] if len(rows) == 1 else [list(row.values()) for row in rows]
-    table = Table(*([] if len(rows) == 1 else rows[0]), box=None, show_header=len(rows) > 1)
+    if len(rows) == 1:  # one record reads better downwards
+        table, lines = Table(box=None, show_header=False), [list(item) for item in rows[0].items()]
+    else:
+        table, lines = Table(*rows[0], box=None), [list(row.values()) for row in rows]
     for line in lines:
-        table.add_row(
-            *(
-                Text("" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value))
-                for value in line
-            )
-        )
-    Console(width=140).print(table)
+        table.add_row(*(Text(_as_text(value)) for value in line))
+    Console(width=_TABLE_WIDTH).print(table)
 
 
-def conclude(rows: Sequence[Mapping[str, Any]], out: object) -> None:
-    """Name each failed input, and exit with status 1 if there is one."""
+def _as_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else str(value)
+
+
+def conclude(rows: Sequence[Mapping[str, Any]], out: Path, pixel_size: float | None = None) -> None:
+    """Sum up a cohort's run, and exit with status 1 if any input failed."""
     failed = [row for row in rows if row["error"]]
     for row in failed:
         typer.echo(f"Error in {row['input']}: {row['error']}", err=True)
     if len(rows) == 1 and not failed:
         print_table([{key: value for key, value in rows[0].items() if value not in (None, "")}])
+    else:
+        for row in rows:
+            if row.get("quality") not in (None, "ok"):
+                typer.echo(f"Check the quality of {row['name']}: {row['quality']}.")
+    if pixel_size and (own := sum(row.get("pixel_size", pixel_size) != pixel_size for row in rows)):
+        typer.echo(f"--pixel-size was not used for the {own} of {len(rows)} inputs that state their own.")
     unchanged = sum(row["status"] == "unchanged" for row in rows)
+    done = len(rows) - len(failed) - unchanged
     typer.echo(
-        f"{len(rows) - len(failed) - unchanged} done, {unchanged} already finished, {len(failed)} failed. "
-        f"Results are in {out}"
+        f"{done} done, {unchanged} already finished, {len(failed)} failed. Results are in {typer.format_filename(out)}"
     )
     if failed:
         raise typer.Exit(1)

@@ -10,14 +10,16 @@ from cellwords.cli.terminal import reporting
 
 def gui(
     inputs: Annotated[
-        list[Path] | None, typer.Argument(help="Images, slides, results or reviews.", metavar="[INPUT]...")
+        list[Path] | None,
+        typer.Argument(help="Images, slides, results, reviews, or a study's folder.", metavar="[INPUT]..."),
     ] = None,
+    observer: Annotated[str | None, typer.Option(help="Your name. Each observer has their own reviews.")] = None,
 ) -> None:
-    """Open napari with the panels docked."""
+    """Open napari with the panels docked. A folder opens as a study."""
     with reporting():
         from cellwords.plugin.launch import open_viewer, run
 
-        open_viewer(inputs or [])
+        open_viewer(inputs or [], observer=observer)
     run()
 
 

@@ -62,6 +62,12 @@ class IhcAnalysis(Analysis):
     def run(self, image: Any, pixel_size: float | None = None, **options: Any) -> IhcResult:
         return cellwords.score_ihc(image, pixel_size, **options)
 
+    def case_columns(self, stain: str) -> dict[str, str]:
+        if stain == "ki67":
+            return {column: column for column in ("ki67_index", "ki67_hotspot", "ki67_band")}
+        scores = ("allred_total", "h_score", "asco_cap") if stain in self.stains else ()
+        return {f"{stain}_{column}": column for column in ("percent_positive", *scores)}
+
     def learn(self, result: IhcResult, model: NucleusModel, slide: Slide | None, progress: Progress) -> Learnt:
         from cellwords.ihc.cell_types import learn_cell_types
 

@@ -11,8 +11,8 @@ from cellwords.analysis.pieces import COUNTED_CLASS
 from cellwords.analysis.result import AnyResult, Summary
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
+from cellwords.formats.sheets import Sheet, read_sheet, records_of
 from cellwords.microarray.names import name_of, place_of
-from cellwords.microarray.sheets import Sheet, read_sheet, records_of
 from cellwords.slide.regions import Regions
 from cellwords.suffixes import image_name
 

@@ -14,9 +14,9 @@ from cellwords.analysis.pieces import CORE_CLASS
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
+from cellwords.formats.sheets import read_sheet, records_of
 from cellwords.formats.writing import write_rows
 from cellwords.microarray.names import name_of, place_of
-from cellwords.microarray.sheets import read_sheet, records_of
 from cellwords.slide.region_classes import Role
 from cellwords.slide.regions import Region, Regions
 

@@ -39,6 +39,7 @@ class MitosisAnalysis(Analysis):
     index_columns = ("mitoses", "per_mm2", "hotspot_count_unreviewed", "hotspot_count_reviewed", "nottingham_score")
     category_columns = ("nottingham_score",)
     measure_columns = ("hotspot_count_reviewed",)
+    highest_score = 3
 
     @property
     def model(self) -> type[MitosisModel]:
@@ -55,6 +56,13 @@ class MitosisAnalysis(Analysis):
         from cellwords.mitosis.corrections import learn_from_review
 
         return learn_from_review(result, model, slide, progress)
+
+    def case_columns(self, stain: str) -> dict[str, str]:
+        return {
+            "nottingham_score": "nottingham_score",
+            "hotspot_mitoses": "hotspot_count_reviewed",
+            "mitoses_per_mm2": "per_mm2",
+        }
 
     def guide(self, result: MitosisResult) -> Guidance:
         from cellwords.mitosis.guidance import guide

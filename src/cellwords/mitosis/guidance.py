@@ -1,8 +1,7 @@
 """What a reviewer of mitoses should decide next, and why."""
 
 from cellwords.analysis.guidance import Guidance, no_rows
-from cellwords.arrays import Array
-from cellwords.mitosis.hotspot_search import HotspotSearch, Stage
+from cellwords.mitosis.hotspot_search import HIGHEST_SCORE, HotspotSearch, Stage
 from cellwords.mitosis.result import MitosisResult
 
 
@@ -18,21 +17,20 @@ def guide(result: MitosisResult) -> Guidance:
     if search.is_open(stage):
         is_offer = stage is not search.leader and stage.disc.centre not in result.review.discs
         message = _offer(search, stage) if is_offer else _progress(search, stage)
-        return Guidance(
-            _quickest_first(search, stage), message, shown=shown, offer=stage.disc.centre if is_offer else None
-        )
+        return Guidance(waiting, message, shown=shown, offer=stage.disc.centre if is_offer else None)
     if not result.has_been_looked_at:
         advice = "Decide one of its cells, or sign it off." if len(waiting) else "Sign it off to give the score."
         return Guidance(
             waiting, f"Even the busiest disc has too few candidates to score above 1. {advice}", shown=shown
         )
     rest = f"{len(waiting)} cells are left if you want the full count." if len(waiting) else "The count is complete."
-    return Guidance(no_rows(), f"The mitotic score is {search.score}, and cannot change. {rest}", waiting, shown)
+    return Guidance(no_rows(), f"{_verdict(result, search)} {rest}", waiting, shown)
 
 
-def _quickest_first(search: HotspotSearch, stage: Stage) -> Array:
-    """The likeliest cells lead, since accepting them settles a high score and rejecting them rules one out."""
-    return stage.undecided
+def _verdict(result: MitosisResult, search: HotspotSearch) -> str:
+    has_compared = result.hotspot_centre is None and not result.signed_off and search.score < HIGHEST_SCORE
+    elsewhere = " No other disc is likely to score higher." if has_compared else ""
+    return f"The mitotic score is {search.score}, and nothing in this disc can change it.{elsewhere}"
 
 
 def _progress(search: HotspotSearch, stage: Stage) -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 HIGHEST_SCORE = 3
 NEAR_MISSES_IN_A_DISC = 5
-WORTH_A_VISIT = 0.1  # the chance of a higher score from which another disc is offered
+WORTH_A_VISIT = 0.05  # the chance of a higher score from which another disc is offered
 WORTH_STAYING = 0.02  # and down to which the review stays in it
 _RIVALS = 3
 _USUAL_GROWTH = 1.4

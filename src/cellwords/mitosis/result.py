@@ -110,7 +110,8 @@ class MitosisResult(Result[MitosisSettings]):
         scored = score_columns(model, self.found.points, self.found.vectors["features"], self.source.pixel_size)
         fit = self.found.fit | {"threshold": np.array([model.threshold])}
         found = replace(self.found, columns=self.found.columns | scored, fit=fit)
-        return replace(self, model=model.identity, model_classes=model.classes, found=found)
+        own_classes = tuple(dict.fromkeys([*self.own_classes, *model.own_classes]))
+        return replace(self, model=model.identity, model_classes=model.classes, own_classes=own_classes, found=found)
 
     def _calls(self) -> Array:
         columns = self.found.columns

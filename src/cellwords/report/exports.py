@@ -19,7 +19,7 @@ from cellwords.formats.geojson import (
     write_geojson,
 )
 from cellwords.formats.writing import write_csv
-from cellwords.report.palette import colour_of
+from cellwords.report.palette import HOTSPOT_COLOUR
 
 _BLOCK = 5000
 
@@ -67,7 +67,7 @@ def export_geojson(result: Result[Any], path: PathLike) -> None:
 def _hotspot(result: Result[Any]) -> Iterator[Json]:
     if hotspot := result.hotspot:
         outline = mapping(hotspot_outline(hotspot.centre, hotspot.radius))
-        yield qupath_feature(outline, "annotation", HOTSPOT_CLASS, colour_of("hotspot"), {})
+        yield qupath_feature(outline, "annotation", HOTSPOT_CLASS, HOTSPOT_COLOUR, {})
 
 
 def _cells(result: Result[Any]) -> Iterator[Json]:

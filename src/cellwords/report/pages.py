@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
@@ -16,6 +17,7 @@ from cellwords.formats.atomic import PathLike, write_text
 from cellwords.formats.writing import encode_image
 from cellwords.report.methods import methods_paragraph
 from cellwords.report.pictures import marked_view, quality_view
+from cellwords.review.identity import find_slide
 from cellwords.review.queue import review_queue
 from cellwords.slide.base import Slide
 from cellwords.slide.quality import FLAW_COLOURS
@@ -23,6 +25,7 @@ from cellwords.slide.window import Window
 
 _GALLERY_SIZE = 36
 _HOTSPOT_MARGIN = 1.05
+_NOTEBOOK_PICTURE_SIDE = 600
 
 
 class GalleryCell(NamedTuple):
@@ -37,13 +40,17 @@ def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cellwords.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"embedded": _embedded, "cell": _cell}
+    environment.filters |= {"embedded": _embedded, "embedded_png": _as_address, "cell": _cell}
     environment.globals["version"] = cellwords.__version__
     return environment
 
 
 def _embedded(picture: Array, suffix: str = "jpeg") -> str:
-    return f"data:image/{suffix};base64,{base64.b64encode(encode_image(picture, f'.{suffix}')).decode()}"
+    return _as_address(encode_image(picture, f".{suffix}"), suffix)
+
+
+def _as_address(encoded: bytes, suffix: str = "png") -> str:
+    return f"data:image/{suffix};base64,{base64.b64encode(encoded).decode()}"
 
 
 def _cell(value: Any) -> str:
@@ -63,13 +70,13 @@ def write_page(path: PathLike, template: str, **values: Any) -> None:
     write_text(path, render(template, **values))
 
 
-def write_report(result: AnyResult, slide: Slide, path: PathLike) -> None:
-    """A slide's scores, pictures, regions, quality, settings and methods on one page."""
-    slide = slide.with_pixel_size(result.source.pixel_size)
-    views = {"Overview": marked_view(slide, result)}
-    if (spot := result.hotspot) and 2 * spot.radius < max(slide.shape):
-        centre = Window(0, 0, 0, 0).moved(*map(round, spot.centre))
-        views["Hotspot"] = marked_view(slide, result, centre.grown(round(_HOTSPOT_MARGIN * spot.radius)))
+def write_report(result: AnyResult, slide: Slide | None, path: PathLike) -> None:
+    """A slide's scores, pictures, regions, quality, settings and methods on one page.
+
+    Without the slide, its file is looked for. If there is none, the page has no pictures.
+    """
+    slide = slide.with_pixel_size(result.source.pixel_size) if slide else find_slide(result, Path(path).parent)
+    views = _views(result, slide) if slide else {}
     regions = result.region_summaries()
     write_page(
         path,
@@ -78,14 +85,28 @@ def write_report(result: AnyResult, slide: Slide, path: PathLike) -> None:
         result=result,
         views=views,
         legend=[each for each in result.classes if each is not result.classes.rejected and _is_used(result, each.name)],
-        gallery=_gallery(result, slide, hotspot_only="Hotspot" in views),
+        gallery=_gallery(result, slide, hotspot_only="Hotspot" in views) if slide else [],
         histogram=result.histogram(),
         regions=regions,
         region_columns=_filled(regions, ("region_class", "in_slide_score", *slide_columns(result))),
-        quality_view=quality_view(slide, result) if result.tissue.left_out else None,
+        quality_view=quality_view(slide, result) if slide and result.tissue.left_out else None,
         flaw_colours=FLAW_COLOURS,
         methods=methods_paragraph(result),
     )
+
+
+def as_html(result: AnyResult) -> str:
+    """A result's headlines for a notebook, with a picture if its slide's file is at hand."""
+    slide = find_slide(result, Path.cwd())
+    return render("notebook", result=result, picture=slide and marked_view(slide, result, None, _NOTEBOOK_PICTURE_SIDE))
+
+
+def _views(result: AnyResult, slide: Slide) -> dict[str, Array]:
+    views = {"Overview": marked_view(slide, result)}
+    if (spot := result.hotspot) and 2 * spot.radius < max(slide.shape):
+        centre = Window(0, 0, 0, 0).moved(*map(round, spot.centre))
+        views["Hotspot"] = marked_view(slide, result, centre.grown(round(_HOTSPOT_MARGIN * spot.radius)))
+    return views
 
 
 def slide_columns(result: AnyResult) -> tuple[str, ...]:
@@ -117,8 +138,3 @@ def _filled(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> list[s
 
 def write_index(path: PathLike, title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
     write_page(path, "index", title=title, rows=rows, columns=_filled(rows, columns))
-
-
-def histogram(result: AnyResult) -> dict[str, Any]:
-    bars = result.histogram()
-    return {**bars._asdict(), "marks": bars.cut_offs} if bars else {}

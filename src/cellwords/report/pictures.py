@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cellwords.analysis.pictures import cell_picture, montage
 from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
-from cellwords.report.palette import HOTSPOT, as_rgb, rgb_of
+from cellwords.report.palette import HOTSPOT_COLOUR, as_rgb
 from cellwords.slide.base import Slide
 from cellwords.slide.quality import FLAW_COLOURS
 from cellwords.slide.tissue import LEFT_OUT
@@ -54,7 +54,7 @@ def marked_view(slide: Slide, result: AnyResult, window: Window | None = None, l
     _draw_cells(view, result, window)
     if (spot := result.hotspot) and spot.radius < max(slide.shape) / 2:
         centre, radius = view.placed(spot.centre).tolist(), round(spot.radius / view.step)
-        cv2.circle(view.picture, centre, radius, rgb_of(HOTSPOT), 3, cv2.LINE_AA)
+        cv2.circle(view.picture, centre, radius, as_rgb(HOTSPOT_COLOUR), 3, cv2.LINE_AA)
     _draw_regions(view, result)
     return view.picture
 

@@ -6,6 +6,7 @@ from cellwords.analyses import all_analyses
 from cellwords.analysis.storing import from_contents
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.container import read_container
+from cellwords.painting.model import TissueModel
 
 
 def load_model(path: PathLike) -> Any:
@@ -18,7 +19,7 @@ def load_model(path: PathLike) -> Any:
 
     Returns
     -------
-    MitosisModel or NucleusModel
+    MitosisModel, NucleusModel or TissueModel
         Whichever the file holds.
 
     Raises
@@ -27,6 +28,7 @@ def load_model(path: PathLike) -> Any:
         If the file is damaged, holds something else, or comes from a newer release.
     """
     models = {analysis.model.KIND: analysis.model for analysis in all_analyses()}
+    models[TissueModel.KIND] = TissueModel
     with read_container(path, models) as contents:
         return models[contents.kind].from_contents(contents)
 

@@ -1,13 +1,12 @@
 """Joining two states of one review, and carrying a review over to a new run."""
 
-import hashlib
-import json
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from cellwords.analysis.decisions import Decisions
+from cellwords.analysis.overview import run_of
 from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
 from cellwords.settings import Settings
@@ -19,10 +18,7 @@ def begun(result: AnyResult) -> AnyResult:
     """The result, marked as the run that its review is based on, unless it is under review already."""
     if result.review.run:
         return result
-    settings = result.settings.model_dump()
-    description = json.dumps([result.model.hash, settings, result.tissue.regions.to_record()], sort_keys=True)
-    digest = hashlib.sha256(description.encode() + result.found.points.tobytes()).hexdigest()[:16]
-    return replace(result, review=replace(result.review, run=digest, run_settings=settings))
+    return replace(result, review=replace(result.review, run=run_of(result), run_settings=result.settings.model_dump()))
 
 
 def untouched(result: AnyResult) -> AnyResult:
@@ -41,7 +37,7 @@ def untouched(result: AnyResult) -> AnyResult:
 def is_review_of(review: AnyResult, run: AnyResult) -> bool:
     """Whether a review began on this very run. One that does not name its run is known by its cells and regions."""
     if review.review.run:
-        return review.review.run == begun(run).review.run
+        return review.review.run == run_of(run)
     same_cells = review.model.encoder == run.model.encoder and np.array_equal(review.found.points, run.found.points)
     return same_cells and review.tissue.regions.to_record() == run.tissue.regions.to_record()
 

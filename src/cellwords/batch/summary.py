@@ -1,0 +1,41 @@
+"""The summary of an output folder, which covers every run that has written to it."""
+
+from typing import Any
+
+from cellwords.batch.jobs import Job
+from cellwords.batch.ledger import Entry, Ledger, readable
+from cellwords.formats.writing import write_rows
+
+Row = dict[str, Any]
+
+NOT_FINISHED = "It is not finished. Unless its run is still going, run it again."
+_LAST_COLUMNS = ("report", "input", "error")
+
+
+def error_of(entry: Entry) -> str:
+    return readable(entry.error) or ("" if entry.key else NOT_FINISHED)
+
+
+def summary_row(entry: Entry) -> Row:
+    error = error_of(entry)
+    row: Row = {"name": entry.name, "status": "failed" if error else "ok"}
+    if not error:
+        row |= entry.row
+    if entry.case:
+        row["case"] = entry.case
+    return row | {"input": readable(entry.input), "error": error}
+
+
+def write_summary(ledger: Ledger, job: Job) -> None:
+    """Write JOB-summary.csv and, where the inputs have reports, JOB-index.html."""
+    rows = [summary_row(entry) for entry in ledger.entries()]
+    if not rows:
+        return
+    columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    ordered = sorted(columns, key=lambda name: name in _LAST_COLUMNS)
+    rows = [{name: row.get(name) for name in ordered} for row in rows]
+    write_rows(ledger.out / f"{job.name}-summary.csv", rows)
+    if job.index_columns:
+        from cellwords.report.pages import write_index
+
+        write_index(ledger.out / f"{job.name}-index.html", f"Cohort: {job.name}", rows, ("case", *job.index_columns))

@@ -1,0 +1,1 @@
+"""A study: from a list of slides to tables of reviewed results."""
