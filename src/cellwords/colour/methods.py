@@ -165,6 +165,8 @@ def _fit_mapping(source: StainModel, pixels: Array, target: Target | None, setti
         curves = recolour.scaled_curves(source, model, guarded)
     glass = np.full(3, model.white.mean())  # as bright as the target's, but with no tint
     recolouring = recolour.Recolouring(source, curves, model.vectors, glass, guarded and source.stains == "hdab")
+    if guarded and source.stains == "hdab":
+        recolouring = recolour.without_new_brown(recolouring, pixels)
     if recipe.matcher:
         # The target's own statistics would impose its shares of brown and of glass on any image.
         return recipe.matcher(pixels, recolouring(pixels), (source.white, glass))

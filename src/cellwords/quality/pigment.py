@@ -9,7 +9,8 @@ from cellwords.stain.model import Stains
 
 _DARK = 0.55  # the density in blue light from which a pixel may be pigment
 _RIM = np.ones((5, 5), np.uint8)
-_GREY_RIM = -0.08, 0.04  # blue density less red, round a speck: DAB gives more, and haematoxylin less
+_MOST_BROWN = 0.03  # the share of a speck and its rim that may be brown
+_MOST_TINT = 0.1  # the difference between a speck's channels, over its density
 
 
 def find_pigment(image: Array, white: Array, stains: Stains) -> Array:
@@ -33,18 +34,18 @@ def is_pigment_coloured(density: Array) -> Array:
 
 
 def _grey_specks(image: Array, dark: Array, white: Array) -> Array:
-    """Dense DAB is as black as carbon, so a speck is judged by its rim, which is brown round DAB."""
+    """Dense DAB is as black as carbon, so a speck is judged with its rim, some of which is brown round DAB."""
     grown = cv2.dilate(dark.view(np.uint8), _RIM)
     count, specks = cv2.connectedComponents(grown)
-    near = grown > 0
-    speck = specks[near]
-    red, green, blue = np.minimum(optical_density(image[near], white), 1.5).T
-    in_core = dark[near]
+    near = np.flatnonzero(grown.view(bool))
+    speck, in_core = specks.take(near), dark.take(near)
+    red, green, blue = np.minimum(optical_density(image.reshape(-1, 3).take(near, axis=0), white), 1.5).T
 
-    def mean(values: Array, weights: Array) -> Array:
-        return np.bincount(speck, values * weights, count) / np.maximum(np.bincount(speck, weights, count), 1e-6)
+    def total(values: Array | None) -> Array:
+        return np.bincount(speck, values, count)
 
-    rim_warmth = mean(blue - red, ~in_core * green)
-    core_hue = mean(np.maximum(abs(blue - red), abs(green - red)) / np.maximum(blue, _DARK), in_core)
-    is_grey = (rim_warmth > _GREY_RIM[0]) & (rim_warmth < _GREY_RIM[1]) & (core_hue < 0.12)
-    return dark & is_grey[specks]
+    is_brown = (blue > 1.15 * red + 0.06) & (blue > green)
+    tint = np.maximum(abs(blue - red), abs(green - red))
+    is_grey = (total(is_brown) < _MOST_BROWN * total(None)) & (total(tint * in_core) < _MOST_TINT * total(blue * in_core))
+    dark.reshape(-1)[near] &= is_grey[speck]
+    return dark

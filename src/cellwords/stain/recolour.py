@@ -1,14 +1,14 @@
 """Recomposing an image from its stains, with another image's vectors and amounts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cellwords.arrays import Array, kernel, single
-from cellwords.stain.density import density_table, transmit
+from cellwords.stain.density import DAB, density_table, optical_density, transmit, unit
 from cellwords.stain.model import STAINED, StainModel
-from cellwords.stain.separation import cosine_of, unmix_pixel
+from cellwords.stain.separation import amounts_of, cosine_of, unmix_pixel
 
 _STEPS_PER_UNIT = 1024
 AMOUNTS = np.arange(5 * _STEPS_PER_UNIT) / _STEPS_PER_UNIT  # the amounts of stain at which curves are tabulated
@@ -16,6 +16,8 @@ _DENSEST_GREY = 0.9  # no counterstain is this dense: the rest is DAB that has s
 _GAINS = {"hdab": (0.7, 1.5), "he": (0.5, 2.0)}
 _GREY_RATIO = 1.4  # haematoxylin to DAB, where the standard vectors absorb red and blue alike
 _RUN = 512  # pixels at a time, which stay in the cache
+_DEEP_DAB = 1.0  # the amount from which an image's DAB shows its true hue
+_VISIBLE_DAB, _MOST_NEW_BROWN = 0.16, 1.1  # the amount that shows, and how far its area may grow
 _BACKGROUND = 2  # Khan's third class of pixel, after the two stains
 
 
@@ -94,6 +96,31 @@ def _recolour(pixels: Array, projections: Array, cosine: float, grey_ratio: floa
             i, j, k = np.uint32(first[n]), np.uint32(second[n]), np.uint32(grey[n])
             for channel in range(3):
                 target[n, channel] = np.uint8(light[0, channel, i] * light[1, channel, j] * light[2, channel, k] + half)
+
+
+def without_new_brown(recolouring: Recolouring, pixels: Array) -> Recolouring:
+    """Correct a recolouring of H-DAB so that it gives some `pixels` hardly more brown than they have.
+
+    Faint DAB always lies over haematoxylin, so the vector fitted to it is a mixture, and drawing that
+    as pure DAB adds brown. The vector is moved towards the standard one as far as is needed.
+    """
+    source = recolouring.source
+    if source.amounts[1] >= _DEEP_DAB:
+        return recolouring
+    haematoxylin, fitted = source.vectors
+    allowed = _MOST_NEW_BROWN * _brown_share(pixels, source.white, haematoxylin) + 0.002
+    for weight in (1 / 3, 2 / 3, 1):
+        if _brown_share(recolouring(pixels), recolouring.white, recolouring.vectors[0]) <= allowed:
+            break
+        vectors = np.stack([haematoxylin, unit(fitted + weight * (DAB - fitted))])
+        recolouring = replace(recolouring, source=replace(source, vectors=vectors))
+    return recolouring
+
+
+def _brown_share(pixels: Array, white: Array, haematoxylin: Array) -> float:
+    """The share of pixels with visible DAB, measured as scoring does: by the standard vector."""
+    dab = amounts_of(optical_density(pixels, white), np.stack([haematoxylin, DAB]))[:, 1]
+    return np.count_nonzero(dab > _VISIBLE_DAB) / len(dab)
 
 
 def scaled_curves(source: StainModel, target: StainModel, guarded: bool) -> Array:
