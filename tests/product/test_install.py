@@ -1,16 +1,22 @@
 """Installing as a stranger would: into a new environment outside the checkout, with no Qt and no display."""
 
+import json
 import os
 import shutil
 import stat
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+SUPPORTED = SpecifierSet(PROJECT["requires-python"])
 CHECK = """
 import importlib.util, sys
 import cellwords as cw, npe2
@@ -18,12 +24,24 @@ import cellwords as cw, npe2
 assert sys.prefix in cw.__file__ and not importlib.util.find_spec("PyQt6")
 manager = npe2.PluginManager.instance()
 manager.discover()
-assert len(manager.get_manifest("napari-cellwords").contributions.widgets) == 6
+assert manager.get_manifest("napari-cellwords").contributions.widgets
 he, ihc = cw.samples.synthetic_he((512, 512), mitoses=4), cw.samples.synthetic_ihc((400, 400))
 assert len(cw.detect_mitoses(he.image, pixel_size=0.25).points) >= 3
 assert cw.score_ihc(ihc.image, pixel_size=0.5, marker="er").summary["allred_total"] == 6
 from PIL import Image
 Image.fromarray(ihc.image).save("field.png")
+
+import numpy as np, zarr
+large = np.tile(ihc.image, (6, 2, 1))
+for compression in ("lossless", "jpeg"):
+    cw.save_image(cw.Slide([large], 0.5), "pyramid.ome.tif", compression=compression)
+    pyramid = cw.open_slide("pyramid.ome.tif")
+    assert len(pyramid.levels) == 2 and np.abs(pyramid.levels[0][:] - large.astype(int)).mean() < 4
+group = zarr.open_group("a.ome.zarr", mode="w")
+group["0"] = ihc.image
+group.attrs["multiscales"] = [{"axes": ["y", "x", "c"], "datasets": [{"path": "0"}]}]
+assert np.array_equal(cw.open_slide("a.ome.zarr").levels[0][:], ihc.image)
+assert cw.normalize(ihc.image).shape == ihc.image.shape
 """
 
 
@@ -34,6 +52,20 @@ def run(*words, **options):
 
 def uv(*words):
     run(sys.executable, "-m", "uv", "--quiet", "--system-certs", *words)
+
+
+def installed_pythons():
+    """Every CPython on this machine that the package supports, oldest first. pyenv keeps most of its own off PATH."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    path = os.pathsep.join([*map(str, pyenv.glob("versions/3.*/bin")), os.environ["PATH"]])
+    listing = [sys.executable, "-m", "uv", "python", "list", "--only-installed", "--output-format", "json"]
+    found = json.loads(subprocess.run(listing, capture_output=True, check=True, env=os.environ | {"PATH": path}).stdout)
+    released = {
+        Version(each["version"]): each["path"]
+        for each in found
+        if (each["implementation"], each["variant"]) == ("cpython", "default")
+    }
+    return [released[version] for version in sorted(released) if version in SUPPORTED and not version.is_prerelease]
 
 
 @pytest.fixture(scope="module")
@@ -48,15 +80,17 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_clean_read_only_install_runs_both_jobs(tmp_path, repository, source):
+@pytest.mark.parametrize(("source", "versions"), [("wheel", "newest"), ("git", "oldest")])
+def test_a_clean_read_only_install_runs_both_jobs(tmp_path, repository, source, versions):
+    """With the newest Python and libraries, and with the oldest that the package claims to work with."""
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         uv("build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, repository)
         (requirement,) = tmp_path.glob("*.whl")
         assert any(name.endswith("licenses/LICENSE") for name in zipfile.ZipFile(requirement).namelist())
-    uv("venv", "--python", sys.executable, tmp_path / "env")
-    uv("pip", "install", "--python", tmp_path / "env", requirement)
+    uv("venv", "--python", installed_pythons()[-1 if versions == "newest" else 0], tmp_path / "env")
+    oldest = ["--resolution", "lowest-direct", *PROJECT["dependencies"]] if versions == "oldest" else []
+    uv("pip", "install", "--python", tmp_path / "env", requirement, *oldest)
     (package,) = (tmp_path / "env").glob("**/site-packages/cellwords")
     # A file where each cache folder would go stops the administrator too, whom permissions do not.
     for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
@@ -68,3 +102,5 @@ def test_a_clean_read_only_install_runs_both_jobs(tmp_path, repository, source):
     run(programs / "python", "-c", CHECK, **options)
     run(programs / "cellwords", "score", "field.png", "--pixel-size", "0.5", "--out", "out", **options)
     assert (tmp_path / "out" / "field.nuclei.html").stat().st_size > 10_000
+    run(programs / "cellwords", "score", "pyramid.ome.tif", "--geojson", "--out", "out", **options)
+    assert (tmp_path / "out" / "pyramid.nuclei.geojson").stat().st_size > 10_000

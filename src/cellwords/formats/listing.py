@@ -9,7 +9,7 @@ from cellwords import suffixes
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.slide.base import Slide
-from cellwords.slide.opening import count_scenes, open_slide
+from cellwords.slide.opening import count_scenes, is_slide, open_slide
 from cellwords.slide.readers import dicom
 from cellwords.slide.readers.choosing import is_zarr
 from cellwords.slide.readers.refusals import UNREADABLE
@@ -111,7 +111,7 @@ def _parts_of_slides(entries: list[Path]) -> set[Path]:
     """The files and folders that belong to a slide beside them: its tiles, and pictures of its label."""
     slides = [entry for entry in entries if entry.suffix.lower() in _ONLY_SLIDES + suffixes.TIFF]
     pictures = [entry for entry in entries if entry.suffix.lower() in suffixes.PLAIN + suffixes.TIFF]
-    labels = {picture for picture in pictures if is_associated(suffixes.image_name(picture.name))}
+    labels = {each for each in pictures if is_associated(suffixes.image_name(each.name)) and not is_slide(each)}
     parts = labels if set(slides) - labels else set()
     for slide in slides:
         match slide.suffix.lower():

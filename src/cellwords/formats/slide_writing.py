@@ -44,8 +44,24 @@ def save_image(
     progress: Progress = silent,
     compression: Compression = "lossless",
 ) -> None:
-    """Save a slide whole or not at all. The path ends in .ome.tif, .tif or .png."""
+    """Save a slide or a field, whole or not at all.
+
+    Parameters
+    ----------
+    slide : Slide
+        Such as one that a normaliser returned. For an array, pass `Slide([array], pixel_size)`.
+    path : str or Path
+        A name that ends in .ome.tif gives a pyramid, and .tif a plain image. Both keep the pixel size; .png does not.
+    workers : Workers, optional
+        Who computes the tiles. The default is a thread for each core.
+    progress : callable, optional
+        Called with (stage, done, total).
+    compression : {"lossless", "jpeg"}, default "lossless"
+        Of a pyramid's tiles. JPEG is smaller and quicker, and changes the colours slightly.
+    """
     path = Path(path)
+    if path.suffix.lower() not in (".tif", ".tiff", ".png"):
+        raise CellwordsError(f"{path.name} must end in .ome.tif, .tif or .png.")
     if compression not in ("lossless", "jpeg"):
         raise CellwordsError(f"The compression must be lossless or jpeg, not {compression}.")
     if path.suffix.lower() == ".png":

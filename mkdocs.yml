@@ -1,0 +1,63 @@
+site_name: napari-cellwords
+site_description: Count mitoses in H&E, and normalise and score IHC, on fields and whole slides.
+site_dir: build/site
+use_directory_urls: false
+strict: true
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+
+hooks: [scripts/site_pages.py]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            members_order: source
+            filters: ["!^_"]
+
+nav:
+  - Home: index.md
+  - Start:
+      - qupath.md
+      - glossary.md
+  - Tasks:
+      - mitoses.md
+      - ihc.md
+      - normalising.md
+      - training.md
+      - commands.md
+      - api.md
+  - Reference:
+      - reference/python.md
+      - reference/commands.md
+      - formats.md
+      - methods.md
+      - accuracy.md
+      - speed.md
+  - The project:
+      - contributing.md
+      - architecture.md
+      - changelog.md
+      - licence.md
+      - model-terms.md
