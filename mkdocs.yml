@@ -29,6 +29,8 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            # The parameters of a settings class are its fields, which have no signature to be checked against.
+            docstring_options: { warn_unknown_params: false, warn_missing_types: false }
             show_root_heading: true
             show_root_full_path: false
             show_source: false
@@ -47,6 +49,7 @@ nav:
       - normalising.md
       - training.md
       - commands.md
+      - studies.md
       - api.md
   - Reference:
       - reference/python.md

@@ -57,7 +57,8 @@ def uv(*words):
 def installed_pythons():
     """Every CPython on this machine that the package supports, oldest first. pyenv keeps most of its own off PATH."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    path = os.pathsep.join([*map(str, pyenv.glob("versions/3.*/bin")), os.environ["PATH"]])
+    folders = [*pyenv.glob("versions/3.*/bin"), *map(Path, os.get_exec_path())]
+    path = os.pathsep.join(str(folder) for folder in folders if folder != pyenv / "shims")
     listing = [sys.executable, "-m", "uv", "python", "list", "--only-installed", "--output-format", "json"]
     found = json.loads(subprocess.run(listing, capture_output=True, check=True, env=os.environ | {"PATH": path}).stdout)
     released = {

@@ -9,7 +9,7 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import Annotations
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.boxes import NotLabelled
-from cellwords.formats.listing import SlideFile, list_images, list_slides  # noqa: F401
+from cellwords.formats.listing import SlideFile, list_images
 from cellwords.formats.reading import read_annotations, read_drawn
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import open_slide

@@ -114,11 +114,6 @@ def read_drawn(path: PathLike, slide: Slide | PathLike | None = None) -> list[Re
     return drawn
 
 
-def read_areas(path: PathLike, image: str | None = None) -> tuple[list[object], list[object]]:
-    regions = Regions.choose(read_annotations(path, image=image).regions())
-    return [area for area in [regions.include] if area], [area for area in [regions.exclude] if area]
-
-
 def check_inside(points: Array, shape: tuple[int, int], name: str) -> None:
     """Refuse (row, column) points that lie outside an image."""
 

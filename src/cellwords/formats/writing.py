@@ -9,7 +9,6 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike, replacing
-from cellwords.formats.geojson import qupath_feature, write_geojson  # noqa: F401
 
 Columns = Mapping[str, Array]
 

@@ -61,7 +61,7 @@ def export_geojson(result: Result[Any], path: PathLike) -> None:
         Coordinates are counted from the corner of the scanned area, as QuPath counts them.
     """
     features = chain(region_features(result.tissue.regions), _hotspot(result), _cells(result))
-    write_geojson(path, features, getattr(result.source, "origin", (0, 0)))
+    write_geojson(path, features, result.source.origin)
 
 
 def _hotspot(result: Result[Any]) -> Iterator[Json]:
