@@ -83,7 +83,7 @@ class ReviewTab(QWidget):
         self.learn = self._button("Learn", "Learn from my corrections, and rescore. Undo goes back.", self._learn)
         self.more = forms.button("More", "Explanations, the hotspot, and clearing your decisions.")
         self.signed_off = QCheckBox(
-            "I have checked this slide",
+            "Sign off: I have checked this slide",
             toolTip="Your word that the cells have been checked, where deciding them does not settle the result.",
         )
 
@@ -159,8 +159,6 @@ class ReviewTab(QWidget):
         guidance = reviewer.review.guidance
         if not guidance.finished:
             return "Next cell (Enter)", reviewer.go_to_next
-        if guidance.offer is not None:
-            return "Try the other disc", reviewer.take_offer
         if len(guidance.optional):
             return "Finish the count", reviewer.finish_counting
         return "Nothing is left", None

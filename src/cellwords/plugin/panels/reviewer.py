@@ -97,11 +97,6 @@ class Reviewer(QObject):
         self.review.finish_counting()
         self.go_to_next()
 
-    def take_offer(self) -> None:
-        """Go on in the other disc that the review has offered."""
-        self.review.move_hotspot(self.review.guidance.offer)
-        self.go_to_next()
-
     # Deciding.
 
     def accept(self) -> None:
