@@ -1,13 +1,14 @@
 """The analyses as actions on layers."""
 
 from collections.abc import Sequence
+from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 import shapely
 from napari.components import ViewerModel
-from napari.layers import Image, Points, Shapes
+from napari.layers import Image, Labels, Points, Shapes
 
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.model import StoredModel
@@ -18,6 +19,7 @@ from cellwords.formats.atomic import PathLike
 from cellwords.plugin import camera, layers
 from cellwords.plugin.controller import Controller, controller_of
 from cellwords.plugin.drawing import RING_UM, draw_cells, empty_points, rgba
+from cellwords.plugin.overlays import label_colours
 from cellwords.plugin.regions import regions_of
 from cellwords.plugin.task import Steps, Task
 from cellwords.plugin.views import MOST_DRAWN
@@ -79,8 +81,15 @@ def analyse(
 def prepared(review: Review) -> Review:
     """Work out now, on a worker's thread, what would otherwise hold up the UI when the review is first shown."""
     _ = review.result.summary, review.result.found.tree, review.guidance
-    Shapes(ndim=2)  # the first in a session loads napari's compiled code, for about a second
+    _warm_up_napari()
     return review
+
+
+@cache
+def _warm_up_napari() -> None:
+    """The first shapes layer and the first labels layer of a session each compile code for about a second."""
+    Shapes(ndim=2)
+    Labels(np.zeros((2, 2), np.uint8), colormap=label_colours({1: "black"}))
 
 
 def refuse_normalised(image: Image | None) -> None:

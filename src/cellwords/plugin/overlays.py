@@ -16,6 +16,7 @@ from cellwords.slide.quality import FLAW_COLOURS
 from cellwords.slide.window import Window
 
 _LARGEST_CELL_UM = 40.0
+_BOLD_TO_UM = 0.3
 _OUTLINED_TO_UM = 1.1  # µm a pixel; on coarser levels an outline would fill its nucleus, so a dot stands for it
 _DOTTED_TO_UM = 4.5  # and on coarser ones still, dots would cover the tissue
 _SMALLEST_LEVEL = 512  # pixels
@@ -69,8 +70,9 @@ def _draw_outlines(result: AnyResult, window: Window, step: int) -> Array:
         return picture
     corners = (result.outlines(rows) + 0.5) / step - 0.5 - window.origin
     xy = np.rint(corners[..., ::-1] * 2**_FRACTION_BITS).astype(np.int32)
+    thickness = 2 if microns <= _BOLD_TO_UM else 1
     for code in np.unique(classes).tolist():
-        cv2.polylines(picture, list(xy[classes == code]), True, code, shift=_FRACTION_BITS)
+        cv2.polylines(picture, list(xy[classes == code]), True, code, thickness, shift=_FRACTION_BITS)
     return picture
 
 

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QTabWidget, QWidget
 
 from cellwords import suffixes
 from cellwords.analysis.description import Analysis
+from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
 from cellwords.plugin import analysing, regions
 from cellwords.plugin.controller import controller_of
@@ -29,7 +30,7 @@ from cellwords.review.session import Review
 from cellwords.settings import Settings
 from cellwords.slide.regions import Regions
 
-_FIGURES_HEIGHT = 112
+_FIGURES_HEIGHT = 124
 _NEED_A_RUN = ("keep",)  # settings that a finished result cannot follow
 
 
@@ -59,7 +60,8 @@ class AnalysisPanel(QWidget):
             tab.setContentsMargins(4, 4, 4, 4)
             self.tabs.addTab(tab, name)
         self.unsaved = forms.text_label(style=forms.WARNING_STYLE)
-        self.figures, self.notes = forms.text_label(style="font-weight: bold"), forms.text_label()
+        self.figures = forms.text_label(style="font-weight: bold")
+        self.notes = forms.text_label(style=forms.SMALL_STYLE)
         outcome = forms.scrolling(forms.column(self.unsaved, self.figures, self.notes, None), _FIGURES_HEIGHT)
         forms.column(self.header, self.tabs, outcome, self.runner, into=self, grow=self.tabs)
         self.setMinimumWidth(forms.PANEL_WIDTH)
@@ -236,7 +238,7 @@ class AnalysisPanel(QWidget):
             tab.refresh()
         result = self.view.result if self.view else None
         self.figures.setText("\n".join(f"{name}: {value}" for name, value in result.headlines()) if result else "")
-        self.notes.setText(result.summary["notes"] if result else "")
+        self.notes.setText(_notes(result) if result else "")
         self._show_saving()
         if result and result.settings is not self._settings_shown:
             self._settings_shown = result.settings
@@ -254,6 +256,13 @@ class AnalysisPanel(QWidget):
         if self.view:
             with self.runner.plain_errors():
                 self.view.review.change_settings(**{name: self.form.values()[name]})
+
+
+def _notes(result: AnyResult) -> str:
+    """Why a figure is not given, then what was scored and what was left out."""
+    flaws = ", ".join(f"{flaw.label} {share:.1%}" for flaw, share in result.tissue.left_out.items() if share)
+    parts = {"Scored": result.summary["regions"], "Left out": flaws}
+    return " ".join([result.summary["notes"], *(f"{name}: {text}." for name, text in parts.items() if text)]).strip()
 
 
 def _has_regions(layer: Layer) -> bool:

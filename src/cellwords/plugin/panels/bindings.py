@@ -1,7 +1,6 @@
 """The keys and clicks of a review on the canvas."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from functools import partial
 
 import numpy as np
@@ -28,11 +27,11 @@ def class_keys(classes: Classes, own: Classes | None = None) -> dict[str, str]:
 
 
 class Bindings:
-    """Connects a review's layers to a reviewer, until `release`. Actions run inside `guard`, which shows errors."""
+    """Connects a review's layers to a reviewer, until `release`. `do` runs each action, and shows its error."""
 
-    def __init__(self, reviewer: Reviewer, guard: Callable[[], AbstractContextManager[None]]) -> None:
+    def __init__(self, reviewer: Reviewer, do: Callable[[Callable[[], None]], None]) -> None:
         self.is_adding = False
-        self._reviewer, self._guard = reviewer, guard
+        self._reviewer, self._do = reviewer, do
         self._bound: list[Layer] = []
         view = reviewer.view
         self._clickable = [layer for layer in (view.points, view.unlisted, view.outlines) if layer is not None]
@@ -76,10 +75,6 @@ class Bindings:
         result = self._reviewer.review.result
         if name := class_keys(result.analysis.classes, result.classes).get(key):
             self._reviewer.decide(name)
-
-    def _do(self, action: Callable[[], None]) -> None:
-        with self._guard():
-            action()
 
     def _click(self, layer: Layer, event: Event) -> Iterator[None]:
         """A click picks a cell; with Shift, or while adding, it adds one. A drag still pans."""

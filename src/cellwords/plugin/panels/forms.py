@@ -35,6 +35,7 @@ PANEL_WIDTH = 350
 WARNING_STYLE = "color: #e07000; font-weight: bold"
 SMALL_STYLE = "font-size: 11px"
 
+_NO_PADDING = "padding: 0; margin: 0"
 _SPACING = 4
 _NARROWEST_FIELD = 60
 
@@ -106,7 +107,7 @@ def button(text: str, tooltip: str, action: Callable[[], object] | None = None) 
 
 def text_label(text: str = "", style: str = "") -> QLabel:
     """A label that shows its text as it is, never as markup."""
-    label = QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText, styleSheet=style)
+    label = QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText, styleSheet=f"{_NO_PADDING}; {style}")
     label.setAlignment(Qt.AlignmentFlag.AlignTop)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setFocusPolicy(Qt.FocusPolicy.NoFocus)

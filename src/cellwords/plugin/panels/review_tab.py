@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QMenu, QPushButton, QWidget
+from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QMenu, QPushButton, QSizePolicy, QWidget
 
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.result import AnyResult
@@ -23,7 +23,7 @@ from cellwords.plugin.panels.runner import Runner
 from cellwords.plugin.task import Task
 from cellwords.plugin.views import ReviewView
 
-_ADVICE_HEIGHT, _LEGEND_HEIGHT = 48, 16
+_ADVICE_HEIGHT = 48  # three lines
 _BEHIND = 4  # cells before the current one that a new page of the gallery still shows
 _MOST_IN_LEGEND = 20_000  # cells that are looked at to learn which classes occur
 
@@ -42,14 +42,15 @@ class ReviewTab(QWidget):
         self.order.addItems(list(Order))
         self.progress = QLabel(alignment=Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, styleSheet=forms.SMALL_STYLE)
-        self.advice = forms.text_label()
+        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # never widens the panel
+        self.advice = forms.text_label(style="font-size: 12px")
         self._make_buttons()
         self._make_menus()
         forms.column(
             self.histogram,
             forms.row(self.order, self.progress, grow=self.progress),
             self.gallery,
-            forms.scrolling(self.legend, _LEGEND_HEIGHT),
+            self.legend,
             forms.scrolling(self.advice, _ADVICE_HEIGHT),
             forms.row(self.accept, self.reject, *([self.flag] if self.flag else [self.relabel])),
             forms.row(*([self.relabel] if self.flag else []), self.add, self.area, self.undo, self.redo),
@@ -105,9 +106,11 @@ class ReviewTab(QWidget):
         return forms.button(text, tooltip, lambda: self.act(action))
 
     def act(self, action: Callable[[Reviewer], object]) -> None:
-        """Do something to the open review, and show any error."""
+        """Do something to the open review. Its error, if any, takes the place of the last message."""
         if self.reviewer:
             with self._runner.plain_errors():
+                if not self._runner.busy:
+                    self._runner.say("")
                 action(self.reviewer)
 
     def attach(self, view: ReviewView | None) -> None:
@@ -120,7 +123,7 @@ class ReviewTab(QWidget):
             self.reviewer = Reviewer(self._controller, view)
             self.reviewer.moved.connect(self._refresh_gallery)
             self.reviewer.said.connect(self._runner.say)
-            self._bindings = Bindings(self.reviewer, self._runner.plain_errors)
+            self._bindings = Bindings(self.reviewer, lambda action: self.act(lambda _: action()))
 
     def refresh(self) -> None:
         self.setEnabled(self.reviewer is not None)

@@ -75,7 +75,7 @@ class Runner(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.setText(f"⚠ {text}" if error else text)
-        style = forms.WARNING_STYLE if error else ""
+        style = f"{forms.SMALL_STYLE}; padding: 0; {forms.WARNING_STYLE if error else ''}"
         if style != self.message.styleSheet():  # restyling is slow
             self.message.setStyleSheet(style)
 
