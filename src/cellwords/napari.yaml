@@ -10,6 +10,12 @@ contributions:
     - id: napari-cellwords.ihc
       title: Score IHC
       python_name: cellwords.plugin.panels.guided:IhcPanel
+    - id: napari-cellwords.paint
+      title: Paint to teach tumour regions
+      python_name: cellwords.plugin.panels.painting:PaintPanel
+    - id: napari-cellwords.microarray
+      title: Find the cores of a tissue microarray
+      python_name: cellwords.plugin.panels.microarray:MicroarrayPanel
     - id: napari-cellwords.normalise
       title: Normalise colour
       python_name: cellwords.plugin.panels.colour_tools:NormalisePanel
@@ -45,6 +51,10 @@ contributions:
       display_name: Mitoses
     - command: napari-cellwords.ihc
       display_name: IHC
+    - command: napari-cellwords.paint
+      display_name: Paint to teach
+    - command: napari-cellwords.microarray
+      display_name: Tissue microarray
     - command: napari-cellwords.normalise
       display_name: Normalise colour
     - command: napari-cellwords.compare
@@ -62,6 +72,8 @@ contributions:
       - command: napari-cellwords.normalise
       - command: napari-cellwords.compare
     napari/layers/segment:
+      - command: napari-cellwords.paint
+      - command: napari-cellwords.microarray
       - command: napari-cellwords.candidates
     napari/layers/annotate:
       - command: napari-cellwords.train

@@ -10,6 +10,7 @@ from cellwords.plugin.task import Task
 from tests.helpers import save_labelled
 
 PANELS = ["Mitoses", "IHC", "Normalise colour", "Compare normalisers", "Extract candidates", "Train Cell Words"]
+PANELS += ["Paint to teach", "Tissue microarray"]
 MICRONS = {"rgb": True, "units": ("um", "um")}
 
 

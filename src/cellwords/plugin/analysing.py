@@ -60,7 +60,7 @@ def analyse(
     def work(progress: Progress) -> Review:
         slide, loaded = make_slide(), analysis.model.of(model)
         arrivals.pixel_size = slide.known_pixel_size
-        result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **options)
+        result = analysis.run(slide, model=loaded, regions=regions, progress=progress, on_tile=arrivals.put, **options)
         return prepared(Review(result, slide, loaded) if preview else Review.resumed(result, slide, loaded))
 
     def show(review: Review) -> Points | Steps[Points]:

@@ -10,8 +10,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
 
 from cellwords.arrays import Array
-from cellwords.colour.methods import Plan
 from cellwords.colour.normalizer import Normalizer
+from cellwords.colour.plan import Plan
 from cellwords.colour.stretching import compute
 from cellwords.formats.annotation import Annotations
 from cellwords.formats.atomic import PathLike
@@ -20,7 +20,7 @@ from cellwords.plugin.controller import controller_of
 from cellwords.plugin.pictures import add_beside
 from cellwords.plugin.task import Steps, Task
 from cellwords.progress import Progress
-from cellwords.slide.base import LazyLevel, Slide, pyramid
+from cellwords.slide.base import LazyLevel, Level, Slide, pyramid
 from cellwords.slide.window import Window
 from cellwords.stain.recolour import single_stain
 
@@ -31,9 +31,8 @@ METHOD = "method"  # the metadata key that names the method behind a compared pi
 
 Target: TypeAlias = Image | PathLike | None
 Table = list[dict[str, object]]
-_Level = Array | LazyLevel
-_Rendering = Callable[[_Level, float], LazyLevel]  # of a level, given its downsampling
-_LayerPixels = Array | list[LazyLevel]
+_Rendering = Callable[[Level, float], Level]  # of a level, given its downsampling
+_LayerPixels = Array | list[Level]
 
 
 def normalize(
@@ -111,7 +110,7 @@ def _renderings(plan: Plan, stretched: bool, each_stain: bool) -> dict[str, _Ren
     return renderings
 
 
-def _one_stain(plan: Plan, index: int, level: _Level, downsampling: float) -> LazyLevel:
+def _one_stain(plan: Plan, index: int, level: Level, downsampling: float) -> LazyLevel:
     base = plan.stretched(level, downsampling) if plan.mapping else level
     return LazyLevel(level.shape, lambda window: single_stain(base[window.slices], plan.source, index))
 

@@ -13,6 +13,7 @@ from cellwords.plugin.controller import Controller
 from cellwords.plugin.opening import open_path
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.runner import Runner
+from cellwords.plugin.regions import EXACT_OUTLINES
 from cellwords.plugin.views import OF_A_REVIEW
 from cellwords.slide.base import PIXEL_SIZES
 
@@ -120,6 +121,16 @@ class AnnotationChooser(LayerChooser):
             before = None
         taken_up = [layer for layer in new if self._takes_up(layer)]
         return taken_up[-1] if taken_up else super()._preferred(before, new)
+
+
+def limits_chooser(controller: Controller, own_layer: str) -> AnnotationChooser:
+    """The drawn regions that limit a tool's own, so that a control or an excluded area stays out."""
+
+    def takes_up(layer: Layer) -> bool:
+        return EXACT_OUTLINES in layer.metadata and not layer.name.startswith((own_layer, "exclude"))
+
+    tooltip = "Regions that you drew or opened. Only what they score is scored."
+    return AnnotationChooser(controller, Shapes, tooltip, "all tissue", takes_up)
 
 
 def pixel_size_box() -> QDoubleSpinBox:

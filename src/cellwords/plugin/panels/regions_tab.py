@@ -6,6 +6,7 @@ import shapely
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QTableWidgetItem, QWidget
 
+from cellwords.analysis.pieces import choose_pieces
 from cellwords.analysis.result import AnyResult, Summary
 from cellwords.errors import CellwordsError
 from cellwords.plugin import camera
@@ -98,7 +99,10 @@ class RegionsTab(QWidget):
                 raise CellwordsError("Tick at least one row.")
             result = self.view.result
             drawn = result.tissue.regions
-            chosen = Regions.choose(drawn.named, ticked).without([drawn.exclude] if drawn.exclude else [])
+            if pieces := [name for name in ticked if name in result.pieces]:
+                chosen = choose_pieces(result.searched or result.tissue, drawn, pieces)
+            else:
+                chosen = Regions.choose(drawn.named, ticked).without([drawn.exclude] if drawn.exclude else [])
             self.view.review.change_regions(chosen)
 
     def _use_drawn(self) -> None:
