@@ -43,9 +43,9 @@ def test_counting_mitoses(viewer, user, tmp_path, he):
     user.key("3")
     assert "apoptosis" in panel.view.unlisted.features["class"].tolist()
     for _ in range(40):
-        if review.result.summary["nottingham_score"] is None:
+        if review.next_cell() is not None:
             user.key("A")
-    assert f"mitotic score: {review.result.summary['nottingham_score']:d}" in panel.figures.text()
+    assert f"Hotspot, reviewed: {review.result.hotspot.count} " in panel.figures.text()
 
     before, missed = len(review.result.points), layers.on_image(viewer.scene.camera.center, None, image) + (60, -70)
     missed = np.clip(missed, 5, (1530, 3060))
