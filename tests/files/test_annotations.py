@@ -77,6 +77,7 @@ def test_an_empty_table_has_no_points(tmp_path, text):
         ("a.json", boxes("cell", [10, 10, 50, 50]).replace(', {"id": 8, "file_name": "b.tiff"}', ""), "corners"),
         ("a.csv", "Centroid X µm,Centroid Y µm\n1,2\n", "slide is needed"),
         ("a.csv", "x (µm),y (µm)\n1,2\n", "in pixels"),
+        ("a.csv", "cell,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "Line 4 has 'Total'"),
         ("01.csv", "10,20,0.9\n", "--order"),
         ("a.csv", "x,y\n1,2\n".encode("utf-16"), "UTF-8"),
         ("a.json", FILES["midog.json"], "labels 2 images"),

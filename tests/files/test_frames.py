@@ -37,6 +37,13 @@ def test_qupath_counts_from_the_corner_of_the_scanned_area(tmp_path, name, conte
     assert (found.points.tolist(), found.labels.tolist()) == ([[220, 540]], ["Tumor"])
 
 
+def test_a_projects_table_gives_the_rows_of_one_image(tmp_path):
+    (tmp_path / "all.csv").write_text("Image,Centroid X px,Centroid Y px\na.svs,1,2\nb.svs,3,4\n")
+    assert cw.read_annotations(tmp_path / "all.csv", image="b.svs").points.tolist() == [[4, 3]]
+    with pytest.raises(cw.CellwordsError, match="2 images"):
+        cw.read_annotations(tmp_path / "all.csv")
+
+
 def test_an_export_is_in_qupaths_frame(tmp_path, he):
     slide = cw.open_slide(save_leica(tmp_path / "a.scn", he.image, (128, 256)))
     result = cw.detect_mitoses(slide)

@@ -193,6 +193,14 @@ def test_a_pyramid_that_was_flattened_into_series_is_one_scene(tmp_path):
     assert [level.shape[0] for level in cw.open_slide(tmp_path / "a.ome.tif").levels] == [300, 150, 75]
 
 
+def test_a_plain_tiff_with_a_thumbnail_first_and_a_label_last_is_one_scene(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(LABEL[:50, :90], subfiletype=1, metadata=None, **QUARTER_MICRON)
+        file.write(RGB, metadata=None, **TILED, **QUARTER_MICRON)
+        file.write(LABEL, description="Label", metadata=None, **TILED, **QUARTER_MICRON)
+    assert difference(cw.open_slide(tmp_path / "a.tif").levels[0], RGB) == 0
+
+
 def test_qptiff(tmp_path):
     slide = cw.open_slide(save_qptiff(tmp_path / "a.qptiff", [RGB]))
     assert (slide.pixel_size, len(slide.levels), difference(slide.levels[0], RGB)) == (0.25, 2, 0)

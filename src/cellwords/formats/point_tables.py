@@ -20,6 +20,7 @@ _COORDINATE = re.compile(
 _CLASS_HEADINGS = ("class", "classification", "label", "category", "type")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may be a decimal or a thousand
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _UNDECODED = "\ufffd"
 _FEWEST_PIXEL_VALUES = 10  # in a row of MITOS 2012
 
@@ -114,6 +115,8 @@ def _with_header(headings: list[str], axes: Axes, rows: list[Row], delimiter: st
         if len(values) > len(headings):
             raise ValueError(f"Line {line} has more values than the header has names. Are there decimal commas?")
         values += [""] * (len(headings) - len(values))
+    if rows and (word := next(filter(_SUMMARY.fullmatch, rows[-1].values), None)):
+        raise ValueError(f"Line {rows[-1].line} has {word!r}, so it seems to be no point. Remove that line.")
     coordinates = [Row(line, [values[axes.y], values[axes.x]]) for line, values in rows]
     points = _numbers(coordinates, delimiter).reshape(-1, 2)
     columns = {

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -63,6 +64,7 @@ def read_annotations(
         image = Path(slide_path).name
     try:
         found, frame = _parse(path, order, image)
+        found = _composed(found if frame is Frame.PIXELS else _of_image(found, image))
         if _NOT_MITOSIS_FILE.fullmatch(path.name):
             found = _as_look_alikes(found)
         return _in_pixels(found, frame, slide or _slide_beside(path))
@@ -149,6 +151,24 @@ def _parse(path: Path, order: str | None, image: str | None) -> tuple[Annotation
         return parse_xml(data)
     confidence_order = "xy" if _MITOSIS_FILE.fullmatch(path.name) else None
     return parse_table(data.decode("utf-8-sig", "replace"), order, confidence_order)
+
+
+def _of_image(found: Annotations, image: str | None) -> Annotations:
+    """A table that QuPath exports from a project has the rows of all its images."""
+    images = found.columns.get("image", np.array([]))
+    count = len(np.unique(images))
+    if count < 2:
+        return found
+    if image not in images.tolist():
+        error = ValueError if image is None else NotLabelled
+        raise error(f"It has the rows of {count} images, and {image or 'the one wanted'} is not named in it.")
+    return found.select(images == image)
+
+
+def _composed(found: Annotations) -> Annotations:
+    """An accent may be stored with its letter or after it. Either way it is the same class."""
+    labels, places = np.unique(found.labels, return_inverse=True)
+    return replace(found, labels=np.array([unicodedata.normalize("NFC", label) for label in labels], str)[places])
 
 
 def _as_look_alikes(found: Annotations) -> Annotations:

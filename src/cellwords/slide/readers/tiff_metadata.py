@@ -76,6 +76,8 @@ def _from_page(file: TiffFile, series: TiffPageSeries) -> Described:
     page = series.keyframe
     described_as = _DESCRIBED_AS.search(page.description) if len(file.series) > 1 else None
     name = described_as[1] if described_as else series.name
+    if page.is_reduced and not page.is_tiled and not all(other.keyframe.is_reduced for other in file.series):
+        name = "thumbnail"
     if file.is_imagej:  # it keeps the unit in its description, and the numbers in the tags
         unit = str((file.imagej_metadata or {}).get("unit", ""))
         return Described(name, tag_pixel(page, unit))

@@ -32,7 +32,7 @@ class TileCache:
             if key not in self._tiles:
                 self._tiles[key] = tile
                 self._size += tile.nbytes
-            while self._size > self._capacity:
+            while self._size > self._capacity and len(self._tiles) > 1:  # one strip may be a whole image
                 self._size -= self._tiles.popitem(last=False)[1].nbytes
         return tile
 
