@@ -86,7 +86,7 @@ def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:
 def _chromogen_shares(pixels: Array, white: Array) -> tuple[float, float]:
     """The shares of the stained pixels that are red, purple, green or yellow; and that are brown."""
     density = optical_density(pixels, white)
-    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 1)].T
+    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 0.85)].T
     is_red = (green > 0.2) & np.where(green > 0.95 * blue, green > 2.3 * red, green > 3 * red)
     is_green = green + 0.04 < 0.85 * np.minimum(red, blue)
     is_yellow = (blue > 3 * green) & (blue > 0.3)

@@ -20,12 +20,12 @@ from cellwords.stain.model import Stains
 FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 FLAT = 0.004  # the contrast under which a square has no texture
 
-# All are densities. A veil's is that of the lightest spot in 3 by 3 squares.
-_FOREIGN_VEIL = 0.12  # of a hue that the stains cannot make
-_GREY_VEIL = 0.2  # in red light, of a grey or blue hue
+# A veil's density is that of the lightest spot in 3 by 3 squares. Sound tissue has under 0.08 in red light.
+_FAINTEST_VEIL = 0.11  # of a hue that is not the tissue's, if it is green or if it spreads over 5 by 5 squares
+_CLEAR_VEIL = 0.2  # the same, over 3 by 3 squares
 _DENSEST_GAP = {"he": 0.5, "hdab": 0.6}  # in green light, of any hue
-_FAINTEST_INK = 0.08
-_HALF_DARK = 0.4  # a square of tissue that is half black
+_FAINTEST_INK = 0.08  # the density of something flat on the glass
+_HALF_DARK = 0.4  # the density of a square of tissue that is half black
 _LEAST_PIGMENT = 4 / 256  # of a square: 4 µm²
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -41,24 +41,31 @@ class Marks:
 def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, stains: Stains) -> Marks:
     """`tissue` is a mask of all that is not glass, and `padding` the share of each square that is black filler."""
     colour = optical_density(measures.mean, white)
-    veil = optical_density(cv2.dilate(measures.lightest, _NEIGHBOURS), white)
     is_padding = padding == 1
-    foreign_veil, dense_veil = _veils(veil, stains)
-    # A veil is found at the centre of the 3 by 3 squares that it fills, and it also touches the ring beyond.
-    off_hue = is_ink(colour, stains) & tissue
-    ink = grown(foreign_veil & ~is_padding, 2) | grown(shrunk(off_hue)) | off_hue
-    fold = grown(dense_veil & ~is_padding) | (_is_dark_ridge(measures, colour, tissue, white) & (stains == "he"))
+    flaws = np.zeros(tissue.shape, np.uint8)
+    flaws[(measures.pigment >= _LEAST_PIGMENT) & ~grown(padding > 0)] = Flaw.PIGMENT
+
+    # These are found at the centre of the 3 by 3 squares that they fill, and they also touch the ring beyond.
+    veil = optical_density(cv2.dilate(measures.lightest, _NEIGHBOURS), white)
+    foreign_veil = _is_foreign(veil, stains) & ~is_padding
+    dense_veil = (veil[..., 1] > _DENSEST_GAP[stains]) & ~is_padding
     flat = grown(shrunk((measures.contrast < FLAT) & (colour.max(axis=-1) > _FAINTEST_INK) & ~is_padding), 2)
+    off_hue = is_ink(colour, stains) & tissue
+    ink = grown(foreign_veil, 2) | grown(shrunk(off_hue), 2) | off_hue
+    fold = grown(dense_veil)
+    if stains == "he":
+        fold |= _is_dark_ridge(measures, colour, tissue, white)
     dust = _is_grey_island(measures, tissue & ~ink & (padding == 0), white)
 
     covered = ink | fold | flat | dust | is_padding
-    on_tissue = from_nearest(tissue, ~covered) if not covered.all() else measures.contrast >= FLAT
-    flaws = np.zeros(tissue.shape, np.uint8)
-    flaws[(measures.pigment >= _LEAST_PIGMENT) & ~grown(padding > 0)] = Flaw.PIGMENT
+    if not covered.any():
+        return Marks(flaws, (flaws > 0) & ~tissue)
+    on_tissue = measures.contrast >= FLAT if covered.all() else from_nearest(tissue, ~covered)
     flaws[dust] = Flaw.DUST
     flaws[fold] = Flaw.FOLD
     # Colloid, mucin and collagen can be flat too, so flatness alone marks only what lies on the glass.
     flaws[ink | ((flat | fold) & ~on_tissue) | (fold & flat)] = Flaw.INK
+
     # A border lies against the tissue, so the squares that it only touches are kept. `cover_border` clears them.
     near_border = _is_border(flaws == Flaw.INK, colour)
     border = near_border & (grown(foreign_veil | dense_veil) | shrunk(flat) | (colour.min(axis=-1) > _HALF_DARK))
@@ -67,18 +74,19 @@ def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, 
     return Marks(flaws, (flaws > 0) & (~on_tissue | (flaws == Flaw.BORDER) | (flaws == Flaw.DUST)))
 
 
-def _veils(veil: Array, stains: Stains) -> tuple[Array, Array]:
-    """Where the gaps are filled by something of another hue than the tissue's; and where by anything dense."""
-    red, green, blue = np.moveaxis(veil, -1, 0)
-    foreign = (green < 0.85 * np.minimum(red, blue)) & (np.minimum(red, blue) > _FOREIGN_VEIL)
+def _is_foreign(veil: Array, stains: Stains) -> Array:
+    """Where the gaps are filled by something of another hue than cytoplasm's: eosin in H&E, or a haze of DAB."""
+    depth = veil.max(axis=-1)
+    if depth.max() <= _FAINTEST_VEIL:
+        return np.zeros(depth.shape, bool)
+    red, green, blue = veil[..., 0], veil[..., 1], veil[..., 2]
+    is_green = green < 0.85 * np.minimum(red, blue)
     if stains == "he":
-        foreign |= (red > _GREY_VEIL) & (red > 0.9 * green)
-        foreign |= (blue > _GREY_VEIL) & (blue > 1.1 * green)  # yellow, orange and brown
+        is_own = (red < 0.9 * green) & (blue < 1.1 * green)
     else:
-        is_brown = (blue > 1.25 * red) & (blue > green) & (blue < 2 * green)
-        foreign |= (red > _GREY_VEIL) & ~is_brown
-        foreign |= (np.maximum(green, blue) > _GREY_VEIL) & ((green > 2.5 * red) | (blue > 2 * green))  # pink, yellow
-    return foreign, green > _DENSEST_GAP[stains]
+        is_own = (blue > 1.25 * red) & (blue > 0.9 * green) & (blue < 2 * green) & (green < 4 * red + 0.05)
+    faint = ~is_own & (depth > _FAINTEST_VEIL)
+    return faint & (is_green | (depth > _CLEAR_VEIL) | grown(shrunk(faint)))
 
 
 def _is_dark_ridge(measures: Measures, colour: Array, tissue: Array, white: Array) -> Array:
