@@ -10,7 +10,7 @@ import numpy as np
 from cellwords.arrays import Array
 from cellwords.slide.window import Window
 
-CACHE_BYTES = 192 << 20  # for all open slides together
+CACHE_BYTES = 96 << 20  # for all open slides together
 
 
 class TileCache:
