@@ -65,3 +65,24 @@ def full_review_score(result, is_mitosis):
     rows = np.union1d(result.listed, result.near_misses)
     points, truth = result.found.points[rows], is_mitosis[rows]
     return result.decide(points[truth], "mitosis").decide(points[~truth], "not mitosis").summary["nottingham_score"]
+
+
+def main(slides=40):
+    """Print how long reviews of 100 mm² take, and how often they give a full review's score."""
+    like = cw.detect_mitoses(cw.samples.synthetic_he((256, 256)).image, PIXEL_SIZE)
+    for per_mm2 in (1, 5, 12):
+        decisions, discs, same = [], [], []
+        for seed in range(1000, 1000 + slides):
+            slide = random_slide(like, per_mm2, seed)
+            outcome = guided_review(*slide)
+            decisions.append(outcome.decisions)
+            discs.append(outcome.discs)
+            same.append(outcome.score == full_review_score(*slide))
+        print(
+            f"{per_mm2} per mm²: a median of {np.median(decisions):g} decisions (at most {max(decisions)}) "
+            f"in {np.median(discs):g} discs; the same score on {sum(same)} of {slides} slides"
+        )
+
+
+if __name__ == "__main__":
+    main()

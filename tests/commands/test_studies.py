@@ -200,3 +200,18 @@ def test_a_result_shows_itself_and_writes_its_files(tmp_path, out, nuclei, ihc):
         assert ("<img" in page, "Ruifrok" in page) == (image is not None, True)
     nuclei.write_geojson(tmp_path / "a.geojson")
     assert len(cw.read_annotations(tmp_path / "a.geojson")) == len(nuclei.points)
+
+
+def test_a_microarrays_cores_are_pooled_for_each_case(tmp_path, command):
+    fields = [cw.samples.synthetic_ihc((300, 300), positive=share, seed=1).image for share in (0, 0.9, 0.9)]
+    save_slide(tmp_path / "array.ome.tif", np.hstack(fields), 0.5)
+    grid = [f"A{number + 1},{150 + 300 * number},150,140" for number in range(3)]
+    (tmp_path / "array.cores.csv").write_text("\n".join(["core,x,y,radius", *grid]))
+    (tmp_path / "map.csv").write_text("core,case\nA1,P1\nA2,P2\nA3,P2")
+    options = "--marker", "er", "--fewest-nuclei", 10, "--core-map", tmp_path / "map.csv"
+    command("score", tmp_path / "array.ome.tif", *options, "--out", tmp_path / "out")
+    paths = cw.Study(tmp_path / "out").collect()
+    assert table(paths["regions"], "region")["case"].to_dict() == {"A1": "P1", "A2": "P2", "A3": "P2"}
+    percent = table(paths["cases"], "case")["er_percent_positive"]
+    assert percent.to_dict() == pytest.approx({"P1": 0, "P2": 90}, abs=10)
+    assert cw.Study(tmp_path / "out").cases() == ["P1", "P2"]

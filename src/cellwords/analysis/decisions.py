@@ -18,11 +18,20 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.points)
 
-    def adding(self, points: Array, label: str, replaced: Array) -> "Decisions":
-        """With `label` at each point, and without the decisions of the mask `replaced`."""
-        all_points = np.concatenate([self.points[~replaced], points])
-        all_labels = np.concatenate([self.labels[~replaced], np.full(len(points), label)])
-        return Decisions(all_points.astype(np.float32), all_labels)
+    def with_label(self, clicks: Array, label: str, candidates: KDTree, radius: float) -> "Decisions":
+        """With a decision at each click, or on its candidate if it has one, in place of earlier ones on those cells."""
+        distances, nearest = candidates.query(clicks, distance_upper_bound=radius)
+        on_candidate = np.isfinite(distances)
+        chosen = np.unique(nearest[on_candidate])
+        places = np.concatenate([candidates.data[chosen], np.unique(clicks[~on_candidate], axis=0)])
+
+        # An earlier decision is on the same cell if it has the same candidate, or has none and lies close by.
+        replaced = self.near(clicks, radius / 2)
+        earlier, their_candidates = self.match(candidates, radius)
+        replaced[earlier] = np.isin(their_candidates, chosen)
+
+        points = np.concatenate([self.points[~replaced], places]).astype(np.float32)
+        return Decisions(points, np.concatenate([self.labels[~replaced], np.full(len(places), label)]))
 
     def near(self, points: Array, radius: float) -> Array:
         """Which decisions lie within `radius` of any of the points."""

@@ -65,11 +65,12 @@ class GridSample(NamedTuple):
 
 
 def grid_sample(slide: Slide) -> GridSample:
-    """A digest of 64 fixed places. Where they all miss the tissue, it may be another slide's too."""
+    """A digest of 64 fixed places, as stored. Where they all miss the tissue, it may be another slide's too."""
     digest, is_blank = hashlib.sha256(repr(slide.shape).encode()), True
+    pixels = slide.levels[0] if slide.unconverted is None else slide.unconverted
     for down, across in product(range(1, _GRID_LINES + 1), repeat=2):
         corner = slide.shape[0] * down // (_GRID_LINES + 1), slide.shape[1] * across // (_GRID_LINES + 1)
-        patch = slide.levels[0][Window(0, 0, _GRID_PATCH, _GRID_PATCH).moved(*corner).clipped(slide.shape).slices]
+        patch = pixels[Window(0, 0, _GRID_PATCH, _GRID_PATCH).moved(*corner).clipped(slide.shape).slices]
         digest.update(patch.tobytes())
         is_blank = is_blank and not shows_tissue(patch)
     return GridSample(digest.hexdigest()[:16], is_blank)

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
@@ -18,6 +17,7 @@ from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.found import Found
 from cellwords.analysis.histogram import Histogram
+from cellwords.analysis.parts import reaches_beyond, summarise_parts
 from cellwords.analysis.pieces import CORE_CLASS, choose_pieces, piece_name, piece_regions, scored_pieces
 from cellwords.analysis.review_record import ReviewRecord
 from cellwords.analysis.source import ModelIdentity, Source
@@ -40,7 +40,6 @@ Summary = dict[str, Any]
 Headlines = list[tuple[str, str]]
 
 FLAGGED_FROM = 0.5
-_SLIVER = 0.001  # of a region's area
 _FLAG_SET, _FLAG_CLEARED = "yes", "no"
 _RING_RADIUS_UM, _RING_CORNERS = 6.0, 16
 
@@ -325,16 +324,7 @@ class Result(ABC, Generic[S]):
 
     @cached_property
     def _region_summaries(self) -> list[Summary]:
-        drawn = {region.name: region for region in self.tissue.regions.named}
-        left_out = {region.name for region in self.tissue.regions.others}
-        summaries = []
-        for name, part in self.named_regions().items():
-            x, y = np.rint(shapely.get_coordinates(shapely.centroid(part.scored[0].area))[0]).astype(int).tolist()
-            region_class = drawn[name].class_name if name in drawn else ""
-            figures = {key: value for key, value in self.for_region(name).summary.items() if key != "regions"}
-            heading = {"region": name, "region_class": region_class, "region_x": x, "region_y": y}
-            summaries.append({**heading, "in_slide_score": name not in left_out, **figures})
-        return summaries
+        return summarise_parts(self)
 
     def _cut_to(self, regions: Regions, *, may_be_empty: bool) -> Self:
         searched = self.searched or self.tissue
@@ -360,7 +350,7 @@ class Result(ABC, Generic[S]):
 
     def with_regions(self, regions: Regions) -> Self:
         """The same finds, scored in other regions of the tissue that was searched."""
-        if _reaches_beyond(regions.searched(), (self.searched or self.tissue).regions, self.source.shape):
+        if reaches_beyond(regions.searched(), (self.searched or self.tissue).regions, self.source.shape):
             raise CellwordsError("These regions reach beyond the area that was analysed. Run the analysis again.")
         return self._cut_to(regions, may_be_empty=False)
 
@@ -386,21 +376,9 @@ class Result(ABC, Generic[S]):
         return replace(self, flag_decisions=self._placing(self.flag_decisions, points, label))
 
     def _placing(self, decisions: Decisions, points: ArrayLike, label: str) -> Decisions:
-        """Add decisions, each on its candidate if it has one, in place of earlier ones on the same cells."""
         clicks = np.asarray(points, np.float32).reshape(-1, 2)
         check_inside(clicks, self.source.shape, "the decision")
-        radius = self._same_cell_radius
-        distances, nearest = self.found.tree.query(clicks, distance_upper_bound=radius)
-        on_candidate = np.isfinite(distances)
-        candidates = np.unique(nearest[on_candidate])
-
-        # An earlier decision is on the same cell if it has the same candidate, or has none and lies close by.
-        replaced = decisions.near(clicks, radius / 2)
-        earlier, their_candidates = decisions.match(self.found.tree, radius)
-        replaced[earlier] = np.isin(their_candidates, candidates)
-
-        places = np.concatenate([self.found.points[candidates], np.unique(clicks[~on_candidate], axis=0)])
-        return decisions.adding(places, label, replaced)
+        return decisions.with_label(clicks, label, self.found.tree, self._same_cell_radius)
 
     # Storing.
 
@@ -437,17 +415,3 @@ class Result(ABC, Generic[S]):
 
 
 AnyResult = Result[Any]
-
-
-def _reaches_beyond(wanted: Regions, searched: Regions, shape: tuple[int, int]) -> bool:
-    """Whether more than a sliver of the wanted regions lies outside the searched ones."""
-    if wanted == searched or searched == Regions():
-        return False
-
-    def area_of(regions: Regions) -> shapely.Geometry:
-        image = shapely.box(0, 0, shape[1], shape[0])
-        area = image if regions.include is None else image.intersection(regions.include)
-        return area if regions.exclude is None else area.difference(regions.exclude)
-
-    wanted_area = area_of(wanted)
-    return bool(wanted_area.difference(area_of(searched)).area > _SLIVER * wanted_area.area)

@@ -50,7 +50,7 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
     record = contents.record
     source = Source.from_record(record["source"])
     found = Found(contents.arrays["points"], contents.group("column"), contents.group("vector"), contents.group("fit"))
-    if any(len(rows) != len(found) for rows in (*found.columns.values(), *found.vectors.values())):
+    if any(len(rows) != len(found) for rows in (contents.group("column") | contents.group("vector")).values()):
         raise ValueError("its tables differ in length")
 
     searched_regions = Regions.from_record(record["searched_regions"] or record["regions"])

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from cellwords import suffixes
 from cellwords.analysis.description import Analysis
-from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
 from cellwords.formats.container import read_header
 from cellwords.progress import Progress, track
@@ -40,7 +40,7 @@ def reviews_in(place: Path, analysis: Analysis) -> list[Path]:
     return [*unnamed.values(), *named.values()]
 
 
-def opened_reviews(paths: Sequence[Path], progress: Progress) -> Iterator[tuple[AnyResult, Slide | None]]:
+def opened_reviews(paths: Sequence[Path], progress: Progress) -> Iterator[tuple[Any, Slide | None]]:
     """Each review's result with its slide, one at a time."""
     for path in track(paths, "Reading reviews", progress):
         review = Review.open(path)

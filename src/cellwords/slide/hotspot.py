@@ -42,10 +42,8 @@ def disc_at(centre: tuple[float, float], hits: Array, base: Array, weights: Arra
     nearest = np.argpartition(to_base, plenty)[: plenty + 1]
     nearest = nearest[np.argsort(to_base[nearest])]
     last_needed = np.searchsorted(weights[nearest].cumsum(dtype=float), needed)
-    if last_needed < len(nearest):
-        reach = to_base[nearest[last_needed]]
-    else:
-        reach = max(to_base.max(), to_hits.max(initial=0))
+    has_enough = last_needed < len(nearest)
+    reach = to_base[nearest[last_needed]] if has_enough else max(to_base.max(), to_hits.max(initial=0))
     radius = float(np.sqrt(reach)) + _RIM
     count = int(np.count_nonzero(to_hits <= radius**2))
     return Hotspot(centre, radius, count, float(weights[to_base <= radius**2].sum(dtype=float)))

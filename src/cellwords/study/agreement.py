@@ -53,7 +53,7 @@ def agreement_rows(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> list
     for figure, observer, item, value in _ratings(slides, cases):
         if value is not None:
             ratings[figure][observer][item] = value
-    rows = []
+    rows: list[dict[str, Any]] = []
     for figure, by_observer in ratings.items():
         observers = sorted(by_observer)
         groups: list[Sequence[str]] = list(combinations(observers, 2))

@@ -34,8 +34,8 @@ class Case:
         opinions = [entry.assessment.model_dump() for entry in final_say(self.assessments).values()]
         if not opinions:
             return CaseAssessment()
-        comments = dict.fromkeys(opinion["comment"] for opinion in opinions if opinion["comment"])
-        return CaseAssessment(**agreed(opinions) | {"comment": "\n".join(comments)})
+        comments = dict.fromkeys(filter(None, [opinion.pop("comment") for opinion in opinions]))
+        return CaseAssessment(**agreed(opinions)).updated(comment="\n".join(comments))
 
     @property
     def status(self) -> str:
@@ -52,7 +52,7 @@ class Case:
         notes = [f"{slide.record.name}: {note}" for slide in self.slides for note in slide.notes]
         for stain, columns in self._columns.items():
             slide, note = self._slide_for(stain, columns)
-            notes += filter(None, [note])
+            notes += filter(None, [note, slide and slide.final.get("comment")])
             figures |= {name: slide.final.get(column) if slide else None for name, column in columns.items()}
             if stain in self._by_stain:
                 details[f"{stain}_slide"] = slide.record.name if slide else None

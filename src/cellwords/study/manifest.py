@@ -47,7 +47,8 @@ def read_manifest(path: Path) -> list[ManifestRow]:
         raise CellwordsError(f"{path.name} needs the columns slide, case and stain, but has no {' or '.join(missing)}.")
 
     rows: list[ManifestRow] = []
-    faults, spellings = [], {}
+    faults = []
+    spellings: dict[str, str] = {}
     for number, cells in enumerate(lines, start=2):
         if not any(cells):
             continue
