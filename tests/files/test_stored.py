@@ -44,7 +44,11 @@ def test_a_model_saved_and_loaded_is_the_same(tmp_path, shipped):
 @pytest.mark.parametrize("kind", ["mitoses", "nuclei"])
 def test_a_result_saved_and_loaded_is_the_same(tmp_path, request, kind):
     result = request.getfixturevalue(kind)
-    result = result.with_class("<b>é</b>", False).decide(result.points[:2], "<b>é</b>").decide([(5, 6)], result.cells.names[1])
+    result = (
+        result.with_class("<b>é</b>", False)
+        .decide(result.points[:2], "<b>é</b>")
+        .decide([(5, 6)], result.cells.names[1])
+    )
     result.save(tmp_path / "a.cwresult")
     loaded = cw.load_result(tmp_path / "a.cwresult")
     assert loaded.contents().digest() == result.contents().digest()

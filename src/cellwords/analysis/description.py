@@ -39,6 +39,13 @@ class Learnt(NamedTuple):
     account: str
 
 
+def phrases(summary: Mapping[str, Any], **patterns: str) -> str:
+    """Each figure that a summary gives, put into its pattern, with semicolons between them."""
+    return "; ".join(
+        pattern.format(summary[name]) for name, pattern in patterns.items() if summary.get(name) is not None
+    )
+
+
 class Analysis(ABC):
     """Subclass it once for each analysis, and give an instance to `cellwords.analyses.register`."""
 
@@ -104,6 +111,10 @@ class Analysis(ABC):
         from cellwords.analysis.guidance import through_every_cell
 
         return through_every_cell(result)
+
+    def in_brief(self, summary: Mapping[str, Any]) -> str:
+        """A slide's figures in a few words for a worklist, the verdict first."""
+        return "; ".join(f"{name} {summary[name]}" for name in self.index_columns if summary.get(name) is not None)
 
     def case_columns(self, stain: str) -> dict[str, str]:
         """The columns that a slide of this stain fills in cases.csv, each with its name in the summary.

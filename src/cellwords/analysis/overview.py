@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cellwords.analysis.result import AnyResult, Summary
 from cellwords.formats.atomic import PathLike
@@ -14,18 +14,13 @@ class Overview(NamedTuple):
 
     run: str
     summary: Summary
-    headlines: list[tuple[str, str]]
     is_finished: bool
     regions: list[Summary] | None
 
     @classmethod
     def of(cls, result: AnyResult, *, with_regions: bool = True) -> "Overview":
         regions = result.region_summaries() if with_regions or not result.named_regions() else None
-        return cls(run_of(result), result.summary, result.headlines(), is_finished(result), regions)
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Overview":
-        return cls(**{**record, "headlines": [tuple(line) for line in record["headlines"]]})
+        return cls(run_of(result), result.summary, is_finished(result), regions)
 
 
 def run_of(result: AnyResult) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import cellwords
-from cellwords.analysis.description import Analysis, Learnt
+from cellwords.analysis.description import Analysis, Learnt, phrases
 from cellwords.ihc.classes import CLASSES
 from cellwords.ihc.settings import IhcSettings
 from cellwords.progress import Progress
@@ -61,6 +62,9 @@ class IhcAnalysis(Analysis):
 
     def run(self, image: Any, pixel_size: float | None = None, **options: Any) -> IhcResult:
         return cellwords.score_ihc(image, pixel_size, **options)
+
+    def in_brief(self, summary: Mapping[str, Any]) -> str:
+        return phrases(summary, asco_cap="{}", ki67_band="{}", percent_positive="{:.1f}%", allred_total="Allred {}")
 
     def case_columns(self, stain: str) -> dict[str, str]:
         if stain == "ki67":

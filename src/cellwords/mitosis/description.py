@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import cellwords
-from cellwords.analysis.description import Analysis, CellFlag, Learnt
+from cellwords.analysis.description import Analysis, CellFlag, Learnt, phrases
 from cellwords.mitosis.classes import ATYPICAL_MITOSIS, CLASSES, MITOSIS
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress
@@ -56,6 +57,15 @@ class MitosisAnalysis(Analysis):
         from cellwords.mitosis.corrections import learn_from_review
 
         return learn_from_review(result, model, slide, progress)
+
+    def in_brief(self, summary: Mapping[str, Any]) -> str:
+        return phrases(
+            summary,
+            nottingham_score="score {}",
+            hotspot_count_reviewed="{} in the hotspot",
+            hotspot_count_unreviewed="about {} in the hotspot",
+            per_mm2="{:.1f} per mm²",
+        )
 
     def case_columns(self, stain: str) -> dict[str, str]:
         return {

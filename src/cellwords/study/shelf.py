@@ -167,9 +167,7 @@ def _read(path: Path) -> Reading:
     if analysis is None or record is None or "overview" not in record:
         return Reading.of(load_result(path))
     date = ReviewRecord.from_record(record["review"]).date
-    return Reading(
-        analysis, Overview.from_record(record["overview"]), record["source"]["path"], record["made_by"], date
-    )
+    return Reading(analysis, Overview(**record["overview"]), record["source"]["path"], record["made_by"], date)
 
 
 def _stain_of(reading: Reading) -> str:

@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     quality : str
         "ok", or why its scores are withheld.
     headline : str
-        Its main figures in words.
+        Its main figures in a few words.
     error : str
         Why it failed.
     """
@@ -348,7 +348,7 @@ class Study:
             result_path=slide.result_path,
             status=status_of(slide),
             quality=reading.overview.summary["quality"] if reading else "",
-            headline="; ".join(f"{name}: {text}" for name, text in reading.overview.headlines) if reading else "",
+            headline=reading.analysis.in_brief(reading.overview.summary) if reading else "",
             error=slide.error,
             thumbnail=self._thumbnail(slide),
         )
