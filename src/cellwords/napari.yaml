@@ -10,6 +10,9 @@ contributions:
     - id: napari-cellwords.ihc
       title: Score IHC
       python_name: cellwords.plugin.panels.guided:IhcPanel
+    - id: napari-cellwords.study
+      title: Review a study
+      python_name: cellwords.plugin.panels.study:StudyPanel
     - id: napari-cellwords.paint
       title: Paint to teach tumour regions
       python_name: cellwords.plugin.panels.painting:PaintPanel
@@ -51,6 +54,8 @@ contributions:
       display_name: Mitoses
     - command: napari-cellwords.ihc
       display_name: IHC
+    - command: napari-cellwords.study
+      display_name: Study
     - command: napari-cellwords.paint
       display_name: Paint to teach
     - command: napari-cellwords.microarray

@@ -15,7 +15,7 @@ from cellwords.plugin.canvas import guard_canvas
 from cellwords.plugin.layers import NORMALISED, is_slide, unwrapped
 from cellwords.plugin.regions import layer_of
 from cellwords.plugin.task import Steps
-from cellwords.plugin.views import ReviewView
+from cellwords.plugin.views import Markers, ReviewView
 from cellwords.review.session import Review
 from cellwords.slide.regions import Regions
 
@@ -90,7 +90,7 @@ class Controller:
         matching = (view for view in self.views if view.image is unwrapped(image) and view.analysis.name == analysis)
         return next(matching, None)
 
-    def show_review(self, review: Review, image: Image) -> Steps[Points]:
+    def show_review(self, review: Review, image: Image, spare: Markers | None = None) -> Steps[Points]:
         """Put a review's layers in place of any earlier ones, and return its points layer."""
         if earlier := self.view_on(image, review.result.analysis.name):
             earlier.review.flush()
@@ -99,7 +99,8 @@ class Controller:
         if not image.metadata.get(NORMALISED):
             self._slide_of[image] = image  # such as colour planes, which napari does not call RGB
         self.show(image)
-        view = ReviewView(self.viewer, image, review, self.add)
+        self._slide_of |= {layer: self.slide_of(image) for layer in spare or () if layer in self.viewer.layers}
+        view = ReviewView(self.viewer, image, review, self.add, spare)
         try:
             yield from view.appear()
         except GeneratorExit:  # stopped with only some of the layers added
@@ -109,6 +110,20 @@ class Controller:
         self.views.append(view)
         self.view_opened.emit(view)
         return view.points
+
+    def close_slide(self, slide: Image, *, keep_markers: bool = False) -> Markers | None:
+        """Remove a slide and its layers, once its reviews are saved. Empty markers can stay for `show_review`."""
+        views = [view for view in self.views if self.slide_of(view.image) is slide]
+        for view in views:
+            view.review.flush()
+        for view in views:
+            self._close(view)
+        spare = views[0].markers if views and keep_markers else None
+        if spare:
+            spare.clear()
+            self._slide_of |= {layer: None for layer in spare if layer in self.viewer.layers}
+        self.remove(reversed(self.layers_of(slide)))
+        return spare
 
     def use_regions(self, regions: Regions, name: str, image: Image) -> int:
         """Add regions as a layer, and have the image's open reviews score them. Returns how many reviews did."""

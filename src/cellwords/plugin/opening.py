@@ -10,12 +10,13 @@ from qtpy.QtWidgets import QFileDialog
 from cellwords import suffixes
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.plugin import layers, regions
+from cellwords.plugin import camera, layers, regions
 from cellwords.plugin.analysing import prepared
 from cellwords.plugin.annotations import annotation_layers
 from cellwords.plugin.controller import Controller, controller_of
 from cellwords.plugin.docking import dock
 from cellwords.plugin.task import Steps, at_once
+from cellwords.plugin.views import Markers
 from cellwords.review.identity import is_image_of
 from cellwords.review.session import Review
 from cellwords.slide.base import Slide
@@ -105,18 +106,22 @@ def load(review: Review) -> LoadedReview:
     return LoadedReview(prepared(review), image)
 
 
-def show_loaded(loaded: LoadedReview, controller: Controller) -> Steps[Points]:
+def show_loaded(loaded: LoadedReview, controller: Controller, spare: Markers | None = None) -> Steps[Points]:
     controller.viewer.canvas.overlays.scale_bar.visible = True
-    image = controller.viewer.add_layer(Layer.create(*loaded.image))
+    image, open_layers = Layer.create(*loaded.image), controller.viewer.layers
+    places = [open_layers.index(layer) for layer in spare or () if layer in open_layers]
+    open_layers.insert(min(places, default=len(open_layers)), image)
+    camera.fit(controller.viewer, image)
     yield
-    return (yield from _show_over(loaded.review, image, controller))
+    return (yield from _show_over(loaded.review, image, controller, spare))
 
 
-def _show_over(review: Review, image: Image, controller: Controller) -> Steps[Points]:
+def _show_over(review: Review, image: Image, controller: Controller, spare: Markers | None = None) -> Steps[Points]:
     """Show a review with the regions that it was made with, so that they can be changed or used again."""
     if drawn := regions.layer_of(review.result.tissue.regions, f"{image.name} regions", image):
-        controller.add(drawn, image)
-    return (yield from controller.show_review(review, image))
+        controller.add(drawn, image, below=spare.unlisted if spare else None)
+        yield
+    return (yield from controller.show_review(review, image, spare))
 
 
 def _open_image_of(review: Review, viewer: ViewerModel) -> Image | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari.utils.events import Event
 from napari.utils.notifications import show_error
 from psygnal import Signal
@@ -37,6 +37,32 @@ class AddLayer(Protocol):
     def __call__(self, layer: Layer, image: Image, *, below: Layer | None = None) -> None: ...
 
 
+class Markers(NamedTuple):
+    """The layers that every review has. napari is slow to add and remove layers, so the next slide can reuse them."""
+
+    hotspot: Shapes
+    unlisted: Points
+    points: Points
+
+    @classmethod
+    def new(cls, image: Image) -> Self:
+        hotspot = Shapes(name="hotspot", ndim=2, face_color="transparent", **placement(image))
+        return cls(hotspot, empty_points("unlisted", image), empty_points("listed", image))
+
+    def clear(self) -> None:
+        self.hotspot.data = []
+        self.unlisted.data = self.points.data = np.empty((0, 2))
+
+    def laid_on(self, image: Image) -> Self:
+        for layer in self:
+            present = placement(layer)
+            for name, value in placement(image).items():
+                if not np.array_equal(present[name], value):
+                    setattr(layer, name, value)
+            layer.visible = True
+        return self
+
+
 class ReviewView:
     """`points` shows the listed cells, and `unlisted` the near misses, the rejected cells and the cursor.
 
@@ -45,13 +71,16 @@ class ReviewView:
 
     redrawn = Signal()
 
-    def __init__(self, viewer: ViewerModel, image: Image, review: Review, add_layer: AddLayer) -> None:
+    def __init__(
+        self, viewer: ViewerModel, image: Image, review: Review, add_layer: AddLayer, spare: Markers | None = None
+    ) -> None:
         self.viewer, self.image, self.review = viewer, image, review
         self.analysis = review.result.analysis
         self.cursor: Array | None = None
-        self.points = empty_points(f"{image.name} {self.analysis.table}", image)
-        self.unlisted = empty_points("near misses" if self.analysis.marker == "ring" else "review marks", image)
-        self.hotspot = Shapes(name="hotspot", ndim=2, face_color="transparent", **placement(image))
+        self.markers = spare.laid_on(image) if spare else Markers.new(image)
+        self.hotspot, self.unlisted, self.points = self.markers
+        self.points.name = f"{image.name} {self.analysis.table}"
+        self.unlisted.name = "near misses" if self.analysis.marker == "ring" else "review marks"
         self.outlines: Labels | None = None
         self.density: Image | None = None
         self.quality: Labels | None = None
@@ -103,6 +132,7 @@ class ReviewView:
         self._is_open = False
         self._after_panning.cancel()
         self.review.changed.disconnect(self.redraw)
+        self.hotspot.events.data.disconnect(self._hotspot_dragged)
         self.viewer.scene.camera.events.disconnect(self._camera_moved)
 
     def redraw(self) -> None:

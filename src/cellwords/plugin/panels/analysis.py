@@ -60,7 +60,7 @@ class AnalysisPanel(QWidget):
             tab.setContentsMargins(4, 4, 4, 4)
             self.tabs.addTab(tab, name)
         self.unsaved = forms.text_label(style=forms.WARNING_STYLE)
-        self.figures = forms.text_label(style="font-weight: bold")
+        self.figures = forms.text_label(style="font-weight: bold; font-size: 12px")
         self.notes = forms.text_label(style=forms.SMALL_STYLE)
         outcome = forms.scrolling(forms.column(self.unsaved, self.figures, self.notes, None), _FIGURES_HEIGHT)
         forms.column(self.header, self.tabs, outcome, self.runner, into=self, grow=self.tabs)

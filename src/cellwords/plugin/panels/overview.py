@@ -6,7 +6,7 @@ import napari
 import numpy as np
 from napari.layers import Image
 from napari.utils.events import Event
-from qtpy.QtCore import QPointF, QRectF, Qt
+from qtpy.QtCore import QPointF, QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
 from qtpy.QtWidgets import QWidget
 
@@ -20,7 +20,7 @@ from cellwords.plugin.views import HOTSPOT_COLOUR, ReviewView
 
 TITLE = "overview"
 
-_HEIGHT, _THUMBNAIL_SIDE = 170, 480  # pixels
+_HEIGHT, _LOWEST, _THUMBNAIL_SIDE = 170, 60, 480  # pixels
 _MOST_PIXELS_READ = 10_000**2  # a larger image with no pyramid gets no picture
 _MOST_DOTS = 2000
 _VIEW_COLOUR = "#1040FF"
@@ -36,7 +36,8 @@ def dock_overview(viewer: napari.Viewer, controller: Controller) -> None:
 class Overview(QWidget):
     def __init__(self, controller: Controller) -> None:
         super().__init__(toolTip="The whole slide. The blue box is what the canvas shows. Click or drag to move it.")
-        self.setFixedHeight(_HEIGHT)
+        self.setMinimumHeight(_LOWEST)
+        self.setMaximumHeight(_HEIGHT)
         self.picture: QPixmap | None = None
         self._controller = controller
         self._reader = ThreadPoolExecutor(1, "overview")
@@ -47,6 +48,9 @@ class Overview(QWidget):
         for view in controller.views:
             self._watch(view)
         self._slide_changed()
+
+    def sizeHint(self) -> QSize:
+        return QSize(_HEIGHT, _HEIGHT)
 
     def _watch(self, view: ReviewView) -> None:
         forms.follow(view.redrawn, self._repaint, self)

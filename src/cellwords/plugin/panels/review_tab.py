@@ -92,7 +92,7 @@ class ReviewTab(QWidget):
         self._class_menu, self.more_menu = QMenu(self), QMenu(self)
         self._class_menu.aboutToShow.connect(self._list_classes)
         for text, action in (
-            ("Finish the count", Reviewer.finish_counting),
+            ("Check the rest", Reviewer.finish_counting),
             ("Show the whole slide", lambda at: camera.fit(at.view.viewer, at.view.image)),
             ("Drag the hotspot", self._drag_hotspot),
             ("Rank hotspots again", lambda at: at.review.move_hotspot(None)),
@@ -163,7 +163,7 @@ class ReviewTab(QWidget):
         if not guidance.finished:
             return "Next cell (Enter)", reviewer.go_to_next
         if len(guidance.optional):
-            return "Finish the count", reviewer.finish_counting
+            return "Check the rest", reviewer.finish_counting
         return "Nothing is left", None
 
     def _go_on(self, reviewer: Reviewer) -> None:

@@ -45,12 +45,12 @@ class Reviewer(QObject):
 
     @property
     def queue(self) -> Array:
-        """The gallery's cells, as rows of the result's `cells`."""
-        if self.order is Order.GUIDED:
+        """The gallery's cells, as rows of the result's `cells`. If the score needs none, they are the most doubtful."""
+        if self.order is Order.GUIDED and len(self.review.guidance.shown):
             return self.review.guidance.shown
         if self._queued_for != (self.review.result, self.order):
             self._queued_for = self.review.result, self.order
-            self._queue = review_queue(self.review.result, by_doubt=self.order is Order.DOUBTFUL)
+            self._queue = review_queue(self.review.result, by_doubt=self.order is not Order.STRONGEST)
         return self._queue
 
     @property

@@ -54,7 +54,7 @@ class Runner(QWidget):
 
     busy_changed = Signal(bool)
 
-    def __init__(self, viewer: ViewerModel, height: int = 52) -> None:
+    def __init__(self, viewer: ViewerModel, height: int = 52, *, side_by_side: bool = False) -> None:
         super().__init__()
         self._viewer = viewer
         self._running: Steps[None] | None = None
@@ -65,7 +65,7 @@ class Runner(QWidget):
         self._progress.hide()
         words = forms.scrolling(self.message)
         words.setMinimumHeight(1)
-        forms.column(self._progress, words, into=self, grow=words)
+        (forms.row if side_by_side else forms.column)(self._progress, words, into=self, grow=words)
         self.setFixedHeight(height)
         self._timer = QTimer(self, timeout=self._poll)
 

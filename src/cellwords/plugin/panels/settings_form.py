@@ -8,18 +8,22 @@ from pydantic.fields import FieldInfo
 
 from cellwords.settings import Settings
 
-CHOICE_NAMES = {None: "none", "er": "ER", "pr": "PR", "ki67": "Ki-67", "he": "H&E", "hdab": "H-DAB"}
+CHOICE_NAMES = {"er": "ER", "pr": "PR", "ki67": "Ki-67", "he": "H&E", "hdab": "H-DAB"}
 _LABEL_WORDS = {"mm2": "mm²", "ki67": "Ki-67", "her2": "HER2", "er": "ER"}
 _DECIMALS = 3
 _LEAST_STEP = 10**-_DECIMALS
 _LARGEST = 10**6
 
 
+class _Choice(widgets.ComboBox):
+    null_string = "not chosen"
+
+
 class SettingsForm:
     """A magicgui control for each field of a settings model. For an optional number, 0 stands for unset."""
 
-    def __init__(self, model: type[Settings], unset: str = "default") -> None:
-        self.controls = {name: _control(field, unset) for name, field in model.model_fields.items()}
+    def __init__(self, model: type[Settings]) -> None:
+        self.controls = {name: _control(field) for name, field in model.model_fields.items()}
         self._unset_by_zero = {
             name
             for name, field in model.model_fields.items()
@@ -50,13 +54,12 @@ def _label(name: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _control(field: FieldInfo, unset: str) -> widgets.Widget:
+def _control(field: FieldInfo) -> widgets.Widget:
     is_optional = field.default is None
     value_type = typing.get_args(field.annotation)[0] if is_optional else field.annotation
     if typing.get_origin(value_type) is typing.Literal:
-        values = [None] * is_optional + list(typing.get_args(value_type))
-        choices = [(CHOICE_NAMES.get(value, str(value)), value) for value in values]
-        return widgets.ComboBox(choices=choices, value=field.default, nullable=is_optional, tooltip=field.description)
+        choices = [(CHOICE_NAMES.get(value, str(value)), value) for value in typing.get_args(value_type)]
+        return _Choice(choices=choices, value=field.default, nullable=is_optional, tooltip=field.description)
     if value_type is bool:
         return widgets.CheckBox(value=field.default, tooltip=field.description)
     if value_type is str:
@@ -69,7 +72,7 @@ def _control(field: FieldInfo, unset: str) -> widgets.Widget:
     box.value, box.tooltip = field.default or 0, field.description
     box.native.setKeyboardTracking(False)
     if is_optional:
-        box.native.setSpecialValueText(unset)
+        box.native.setSpecialValueText("default")
     return box
 
 
