@@ -53,6 +53,8 @@ def test_counting_mitoses(viewer, user, tmp_path, he):
     assert len(review.result.points) == before + 1
     assert share_found([missed], review.result.points, 21) == 1
 
+    panel.view.show_density()
+    assert panel.view.density.data.max() > 0
     tab.drag_hotspot()
     start = np.array(review.result.hotspot.centre)
     user.drag(user.canvas, *(user.on_canvas(image, at) for at in np.linspace(start, (768, 1536), 5)))

@@ -95,7 +95,26 @@ def slide_reader(layer: Image | None, pixel_size: float | None = None) -> Callab
     data = list(layer.data) if layer.multiscale else layer.data
     size, source = pixel_size_of(layer)
     facts = {"pixel_size_source": source, "path": path_of(layer), **layer.metadata.get(FILE_FACTS, {})}
-    return lambda: replace(as_slide(data, size), **facts).with_pixel_size(pixel_size)
+    file_of_other_reader = path_of(layer) if layer.source.reader_plugin == "napari" else None
+
+    def make_slide() -> Slide:
+        slide = replace(as_slide(data, size), **facts)
+        return _as_we_read_it(slide, file_of_other_reader).with_pixel_size(pixel_size)
+
+    return make_slide
+
+
+def _as_we_read_it(slide: Slide, path: Path | None) -> Slide:
+    """napari's own reader ignores a colour profile. Unless the pixels were edited, the command's reading is used."""
+    if path is None or not isinstance(slide.levels[0], np.ndarray):
+        return slide
+    try:
+        ours = open_slide(path)
+    except CellwordsError:
+        return slide
+    if ours.unconverted is None or not np.array_equal(ours.unconverted, slide.levels[0]):
+        return slide
+    return replace(slide, levels=ours.levels, unconverted=ours.unconverted)
 
 
 def slide_layer(slide: Slide, name: str) -> LayerData:

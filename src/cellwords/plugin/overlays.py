@@ -77,13 +77,12 @@ def _draw_outlines(result: AnyResult, window: Window, step: int) -> Array:
 
 
 def density_layer(density: Array, cell_um: float, result: AnyResult, image: Image) -> Image:
-    """A hidden heat map of the listed cells."""
+    """A heat map of the listed cells."""
     return Image(
         density,
         name=f"{result.analysis.table} per mm²",
         colormap="viridis",
         opacity=0.5,
-        visible=False,
         interpolation2d="linear",
         contrast_limits=(0, max(density.max(), 1)),
         metadata={layers.PICTURE: True},

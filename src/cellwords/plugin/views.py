@@ -14,6 +14,7 @@ from superqt.utils import ensure_main_thread, qdebounced
 
 from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
+from cellwords.errors import CellwordsError
 from cellwords.plugin import camera, overlays
 from cellwords.plugin.drawing import IN_VIEW, draw_cells, empty_points
 from cellwords.plugin.layers import placement
@@ -26,7 +27,6 @@ HOTSPOT_COLOUR = "#009E73"
 OF_A_REVIEW = "of a review"  # the metadata key of layers that are not the user's to analyse
 
 _CLOSE_UP_UM = 160.0  # the field that is shown round a cell
-_LEAST_MAPPED_MM2 = 2.0  # a smaller field gets no density map
 _VIEW_MARGIN = 100  # pixels
 _PAN_PAUSE_MS = 120
 _DISC_CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
@@ -113,7 +113,7 @@ class ReviewView:
 
     def appear(self) -> Steps[None]:
         """Add the layers, one at a step, and follow the review from then on."""
-        for draw in (self._draw_quality, self._draw_density, self._draw_outlines, self._draw_hotspot, self._draw_cells):
+        for draw in (self._draw_quality, self._draw_outlines, self._draw_hotspot, self._draw_cells):
             yield
             draw()
         for layer in (self.unlisted, self.points):
@@ -157,6 +157,17 @@ class ReviewView:
             self.quality.events.paint.connect(self._quality_painted)
         self._add(self.quality)
         return self.quality
+
+    def show_density(self) -> None:
+        """Lay a heat map of the counted cells over the tissue."""
+        if self.density is None:
+            if (density := self.result.density()) is None:
+                raise CellwordsError("This analysis has no density map.")
+            self.density = overlays.density_layer(*density, self.result, self.image)
+            self.density.events.visible.connect(lambda _: self._draw_density())
+        self._add(self.density)
+        self.density.visible = True
+        camera.fit(self.viewer, self.image)
 
     def _add(self, layer: Layer) -> None:
         if layer not in self.viewer.layers:
@@ -203,14 +214,7 @@ class ReviewView:
 
     def _draw_density(self) -> None:
         """The map takes a moment on a whole slide, so it is kept up to date only while it is shown."""
-        is_wanted = self.result.tissue.area >= _LEAST_MAPPED_MM2 if self.density is None else self.density.visible
-        if not is_wanted or (density := self.result.density()) is None:
-            return
-        if self.density is None:
-            self.density = overlays.density_layer(*density, self.result, self.image)
-            self.density.events.visible.connect(lambda _: self._draw_density())
-            self._add(self.density)
-        else:
+        if self.density is not None and self.density.visible and (density := self.result.density()):
             self.density.data = density[0]
 
     def _draw_quality(self) -> None:

@@ -20,6 +20,7 @@ class MitosisPanel(AnalysisPanel):
         self.explanation: QDialog | None = None
         menu = self.review_tab.more_menu
         menu.insertAction(menu.actions()[0], menu.addAction("Why this cell?", self.explain))
+        menu.addAction("Show the density map", lambda: self.review_tab.act(lambda at: at.view.show_density()))
 
     def _extra_rows(self) -> dict[str, forms.Control]:
         tooltip = "A points layer of cells to classify, in place of the model's candidates."

@@ -20,7 +20,7 @@ from cellwords.plugin.views import HOTSPOT_COLOUR, ReviewView
 
 TITLE = "overview"
 
-_HEIGHT, _LOWEST, _THUMBNAIL_SIDE = 170, 60, 480  # pixels
+_HEIGHT, _LOWEST, _THUMBNAIL_SIDE = 170, 100, 480  # pixels
 _MOST_PIXELS_READ = 10_000**2  # a larger image with no pyramid gets no picture
 _MOST_DOTS = 2000
 _VIEW_COLOUR = "#1040FF"
@@ -30,7 +30,10 @@ _SMALLEST_VIEW = 6  # screen pixels
 def dock_overview(viewer: napari.Viewer, controller: Controller) -> None:
     """Put the map under the layer list, unless it is there."""
     if TITLE not in viewer.window.dock_widgets:
-        viewer.window.add_dock_widget(Overview(controller), name=TITLE, area="left", add_vertical_stretch=False)
+        docked = viewer.window.add_dock_widget(
+            Overview(controller), name=TITLE, area="left", add_vertical_stretch=False
+        )
+        docked.parentWidget().resizeDocks([docked], [_HEIGHT], Qt.Orientation.Vertical)
 
 
 class Overview(QWidget):

@@ -155,7 +155,8 @@ class ReviewTab(QWidget):
         half_page = PAGE // 2
         start = max((self.reviewer.place or 0) // half_page * half_page - _BEHIND, 0)
         self.gallery.show_cells(review, queue[start : start + PAGE], self.reviewer.current)
-        self.progress.setText(f"{review.result.cells.decided[queue].sum()} of {len(queue)} decided")
+        decided, is_needed = review.result.cells.decided[queue].sum(), not review.guidance.finished
+        self.progress.setText(f"{decided} of {len(queue)} decided" if is_needed else f"{decided} decided")
 
     @staticmethod
     def _next_step(reviewer: Reviewer) -> tuple[str, Callable[[], None] | None]:

@@ -104,10 +104,13 @@ class StudyPanel(QWidget):
         docked = self.parentWidget()
         if isinstance(docked, QDockWidget) and not docked.isFloating():
             window = docked.parentWidget()
+            size = window.size()
             # The side panels keep their full height, which they need on a laptop.
             window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
             window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
             window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, docked)
+            window.layout().activate()
+            window.resize(size)  # it grows while the layout is between two states
             window.resizeDocks([docked], [_HEIGHT], Qt.Orientation.Vertical)
             on_right = Qt.DockWidgetArea.RightDockWidgetArea
             beside = [each for each in window.findChildren(QDockWidget) if window.dockWidgetArea(each) == on_right]
