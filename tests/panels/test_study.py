@@ -82,11 +82,16 @@ def test_an_observer_does_not_see_anothers_decisions(user, results):
     go_on(user, panel)
     user.key(Qt.Key.Key_Return)
     user.key("R")
+    mitoses = user.open("Mitoses")
+    mitoses.tabs.setCurrentWidget(mitoses.export_tab)
+    user.save(mitoses.export_tab.buttons["review"], mitoses, results.parent / "copy.cwreview")
+    mitoses.take_keys()
+    user.key("R")  # still goes to the study's own file
     panel.observer.setEditText("CD")
     user.qtbot.keyClick(panel.observer.lineEdit(), Qt.Key.Key_Return)
     user.finish(panel)
     assert len(go_on(user, panel).result.decisions) == 0
-    assert len(cw.Study(results, "AB").open("a-he").result.decisions) == 1
+    assert len(cw.Study(results, "AB").open("a-he").result.decisions) == 2
 
 
 def test_a_slide_stays_open_while_its_decisions_cannot_be_saved(user, results):

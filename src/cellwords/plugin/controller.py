@@ -93,7 +93,7 @@ class Controller:
     def show_review(self, review: Review, image: Image, spare: Markers | None = None) -> Steps[Points]:
         """Put a review's layers in place of any earlier ones, and return its points layer."""
         if earlier := self.view_on(image, review.result.analysis.name):
-            earlier.review.flush()
+            earlier.save()
             self._close(earlier)
             self.remove(earlier.layers)
         if not image.metadata.get(NORMALISED):
@@ -115,7 +115,7 @@ class Controller:
         """Remove a slide and its layers, once its reviews are saved. Empty markers can stay for `show_review`."""
         views = [view for view in self.views if self.slide_of(view.image) is slide]
         for view in views:
-            view.review.flush()
+            view.save()
         for view in views:
             self._close(view)
         spare = views[0].markers if views and keep_markers else None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from napari.components import ViewerModel
 from napari.layers import Image, Layer, Points, Shapes
@@ -81,7 +81,7 @@ def train_model(
     model: MitosisModel | PathLike | None = None,
     out: PathLike | None = None,
     viewer: ViewerModel | None = None,
-    **settings: object,
+    **settings: Any,
 ) -> Task[Trained, MitosisModel]:
     """Train a mitosis model, and add its words and its training curves as pictures.
 

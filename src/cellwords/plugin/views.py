@@ -127,6 +127,12 @@ class ReviewView:
         self.hotspot.events.data.connect(self._hotspot_dragged)
         self.viewer.scene.camera.events.connect(self._camera_moved)
 
+    def save(self) -> None:
+        """Wait until the review is in its file, trying once more if that has failed. It may run on any thread."""
+        if self.review.save_error and self.review.is_saved and self.review.path:
+            self.review.save(self.review.path)
+        self.review.autosave.wait()
+
     def close(self) -> None:
         """Stop following the review. The layers stay."""
         self._is_open = False

@@ -94,7 +94,7 @@ def _he_field(mitoses: int, seed: int) -> Array:
 
 def _section(fields: Sequence[Array], grid: tuple[int, int], rng: np.random.Generator) -> Slide:
     """Fields, turned at random and laid in a grid, cut to an oval on bare glass."""
-    turned = [np.rot90(field, rng.integers(4)) for field in fields]
+    turned = [np.rot90(field, int(rng.integers(4))) for field in fields]
     columns = grid[1]
     image = np.vstack([np.hstack(turned[start : start + columns]) for start in range(0, len(turned), columns)])
     down, across = (np.linspace(-1, 1, side, dtype=np.float32) for side in image.shape[:2])

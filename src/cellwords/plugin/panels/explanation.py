@@ -37,7 +37,7 @@ def explanation_task(view: ReviewView, parent: QWidget) -> Task[_Pictured, QDial
     if model is None or slide is None:
         raise CellwordsError("Run again first: this result's model is not at hand.")
 
-    def examples(points: Sequence[Array]) -> Array:
+    def examples(points: Sequence[Array] | Array) -> Array:
         return montage([cell_picture(slide, point, _EXAMPLE_SIDE) for point in points], len(points))
 
     def work(progress: Progress) -> _Pictured:

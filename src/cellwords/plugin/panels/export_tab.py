@@ -30,7 +30,7 @@ class ExportTab(QWidget):
                 "Save review…",
                 "Regions, results, decisions and settings in one file. Drop it on napari to go on.",
                 suffixes.REVIEW,
-                lambda review, path: review.save(path),
+                _save_review,
             ),
             "report": self._saver("Report…", "One HTML page that needs no network.", ".html", _write_report),
             "table": self._saver(
@@ -74,7 +74,7 @@ class ExportTab(QWidget):
         if self.view is None:
             self.saved_in.setText("")
         elif self.view.review.is_saved and self.view.review.path:
-            self.saved_in.setText(f"Each change is saved to {self.view.review.path.name}.")
+            self.saved_in.setText(f"Each change is saved to {self.view.review.path.name}. Save review makes a copy.")
         else:
             self.saved_in.setText(
                 "Until you save the review, your decisions are kept in your user data folder, and return "
@@ -114,9 +114,16 @@ class ExportTab(QWidget):
         self._runner.say("Copied. The script repeats the run, without your decisions.")
 
 
+def _save_review(review: Review, path: Path) -> None:
+    """A review that has a file keeps it, and gets a copy. A study would otherwise miss every later decision."""
+    keeps_its_file = review.is_saved and not review.save_error
+    if keeps_its_file and review.path and path.resolve() != review.path.resolve():
+        review.result.save(path)
+    else:
+        review.save(path)
+
+
 def _write_report(review: Review, path: Path) -> None:
-    if review.slide is None:
-        raise CellwordsError("A report needs the slide. Open the review with it.")
     write_report(review.result, review.slide, path)
 
 

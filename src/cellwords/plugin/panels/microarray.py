@@ -1,7 +1,7 @@
 """The grid of a tissue microarray: finding it, putting it right, and each case's figures."""
 
 from collections.abc import Callable
-from functools import partial
+from operator import methodcaller
 
 import numpy as np
 from napari.layers import Image, Points
@@ -77,10 +77,10 @@ class MicroarrayPanel(ToolPanel):
 
         for verb, number in (("Add a", 1), ("Drop the", -1)):
             for edge, words in _EDGES.items():
-                offer(f"{verb} {words}", partial(Microarray.with_margins, **{edge: number}))
+                offer(f"{verb} {words}", methodcaller("with_margins", **{edge: number}))
             menu.addSeparator()
         for turn, text in _TURNS.items():
-            offer(text, partial(Microarray.turned, **{turn: True}))
+            offer(text, methodcaller("turned", **{turn: True}))
         return menu
 
     def run(self) -> None:
@@ -164,7 +164,7 @@ class MicroarrayPanel(ToolPanel):
     def _save(self) -> None:
         with self.runner.plain_errors():
             grid = self.grid()
-            if path := forms.ask_where(self, "Save grid", f"{self.header.layer.name}.cores.csv"):
+            if path := forms.ask_where(self, "Save grid", f"{self.header.chooser.currentText()}.cores.csv"):
                 grid.save(path)
                 self.runner.say(f"Saved {path.name}.")
 

@@ -207,7 +207,7 @@ class StudyPanel(QWidget):
             def work(progress: Progress) -> LoadedReview:
                 progress(f"Opening {entry.name}", 0, 0)
                 if leaving in self.controller.views:
-                    leaving.review.flush()  # the slide stays if its decisions cannot be saved
+                    leaving.save()  # the slide stays if its decisions cannot be saved
                 if preloaded and is_same(preloaded[0], entry):
                     return preloaded[1].result()
                 return load(study.open(entry))
@@ -292,7 +292,7 @@ class StudyPanel(QWidget):
 
             def work(progress: Progress) -> dict[str, Path]:
                 if view in self.controller.views:
-                    view.review.flush()
+                    view.save()
                 return study.collect(progress=progress)
 
             return Task(
