@@ -219,3 +219,17 @@ def test_a_review_of_0_2_0_finds_its_image_and_its_new_run(tmp_path):
     assert cw.Review.open(tmp_path / "a.cwreview", image).result.signed_off
     cw.score_ihc(image).save(tmp_path / "a.cwresult")
     assert len(cw.Review.open(tmp_path / "a.cwresult").result.decisions) == 7
+
+
+def test_learning_keeps_a_copy_of_a_finished_review(tmp_path, stored, nuclei):
+    review, is_brown = cw.Review.open(stored), (nuclei.table["class"] == "positive").to_numpy()
+    review.decide(nuclei.points[is_brown][:12], "immune")
+    review.decide(nuclei.points[~is_brown][:12], "tumour")
+    review.sign_off()
+    finished = review.result.summary
+    review.learn()
+    review.flush()
+    assert review.result.model != nuclei.model
+    (kept,) = (tmp_path / "earlier-reviews").iterdir()
+    assert cw.Review.open(kept).result.summary == finished
+    assert cw.Review.open(stored).result.summary == review.result.summary

@@ -264,3 +264,18 @@ def test_train_takes_the_reviews_of_a_results_folder(tmp_path, command, he):
     review.flush()
     command(*arguments)
     assert cw.load_model(tmp_path / "a.cellwords").history["labels"] == {"mitosis": 4, "not mitosis": 2}
+
+
+def test_a_folder_that_0_2_0_wrote_keeps_its_rows(tmp_path, score, ihc):
+    entry = {
+        "version": 1,
+        "input": "Old.png",
+        "stamp": "",
+        "key": "[]",
+        "row": {"nuclei": 7, "report": "Old.nuclei.html"},
+    }
+    (tmp_path / "out/.cellwords/ihc").mkdir(parents=True)
+    (tmp_path / "out/.cellwords/ihc/old.json").write_text(json.dumps(entry | {"outputs": {"Old.nuclei.html": ""}}))
+    (tmp_path / "out/Old.nuclei.html").touch()
+    score(save_image(tmp_path / "a.png", ihc.image[:100, :100]))
+    assert pd.read_csv(tmp_path / "out/ihc-summary.csv", index_col="name")["nuclei"]["Old"] == 7

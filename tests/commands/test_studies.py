@@ -215,3 +215,18 @@ def test_a_microarrays_cores_are_pooled_for_each_case(tmp_path, command):
     percent = table(paths["cases"], "case")["er_percent_positive"]
     assert percent.to_dict() == pytest.approx({"P1": 0, "P2": 90}, abs=10)
     assert cw.Study(tmp_path / "out").cases() == ["P1", "P2"]
+
+
+def test_a_corrected_stain_and_a_deleted_slide_leave_nothing_stale(tmp_path, ihc):
+    for name in "ab":
+        save_image(tmp_path / f"{name}.png", ihc.image[:150, :150])
+    study = cw.Study(tmp_path / "out")
+    (tmp_path / "list.csv").write_text("slide,case,stain,pixel_size\na.png,1,he,0.5\nb.png,1,pr,0.5")
+    study.run(tmp_path / "list.csv")
+    for file in study.folder.glob("b.*"):
+        file.unlink()
+    (tmp_path / "list.csv").write_text("slide,case,stain,pixel_size\na.png,1,er,0.5")
+    study.run(tmp_path / "list.csv")
+    assert [(entry.name, entry.stain) for entry in study.worklist()] == [("a", "er")]
+    assert pd.read_csv(study.folder / "ihc-summary.csv")["name"].tolist() == ["a"]
+    assert not list(study.folder.glob("*mitoses*"))

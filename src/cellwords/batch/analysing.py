@@ -41,7 +41,7 @@ class AnalysisJob(Job):
 
     @property
     def index_columns(self) -> tuple[str, ...]:
-        return (*self.analysis.index_columns, "tissue_mm2", "quality", "notes")
+        return self.analysis.index_columns
 
     def core_cases(self, file: SlideFile) -> dict[str, str]:
         return self.areas.core_cases(file)

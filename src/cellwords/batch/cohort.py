@@ -1,12 +1,14 @@
 """Running jobs over many inputs. A bad one does not stop the rest, and a rerun skips what is finished."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cellwords import suffixes
+from cellwords.analyses import all_analyses
 from cellwords.batch.jobs import Job, Outputs
 from cellwords.batch.ledger import Entry, Ledger, is_void, short_digest, stamp
 from cellwords.batch.summary import Row, summary_row, write_summary
@@ -43,8 +45,10 @@ def run_cohort(
     jobs = {task.job.name: task.job for task in tasks}
     ledgers = {name: Ledger(out, name) for name in jobs}
     for ledger in ledgers.values():
+        clear_abandoned(ledger.folder)
         _forget_mistyped(ledger, has_manifest=any(task.case for task in tasks))
     untouchable = {path.resolve() for path in (*(task.file.path for task in tasks), *protected)}
+    _retire_corrected(tasks, out, untouchable)
 
     rows = []
     try:
@@ -53,7 +57,7 @@ def run_cohort(
             rows.append(summary_row(entry) | {"status": status})
     finally:  # a run that is stopped still sums up what it has finished
         for name, job in jobs.items():
-            write_summary(ledgers[name], job)
+            write_summary(ledgers[name], name, job.index_columns)
     return rows
 
 
@@ -64,8 +68,24 @@ def _forget_mistyped(ledger: Ledger, *, has_manifest: bool) -> None:
             ledger.forget(entry)
 
 
+def _retire_corrected(tasks: Sequence[Task], out: Path, untouchable: Collection[Path]) -> None:
+    """Where a manifest now gives a case's slide another stain, the old analysis's files go. Reviews stay."""
+    wanted = defaultdict(set)
+    for task in tasks:
+        if task.case:
+            wanted[str(task.file.path.resolve()), task.file.scene, task.case].add((task.job.name, task.variant))
+    for analysis in all_analyses() if wanted else ():
+        ledger = Ledger(out, analysis.name)
+        for entry in ledger.entries():
+            jobs = wanted.get((entry.input, entry.scene, entry.case))
+            if jobs and (analysis.name, entry.variant) not in jobs:
+                ledger.remove_outputs(entry, untouchable)
+                ledger.forget(entry)
+                write_summary(ledger, analysis.name, analysis.index_columns)
+
+
 def _attempt(task: Task, ledger: Ledger, untouchable: Collection[Path], progress: Progress) -> tuple[str, Entry]:
-    known = ledger.entry_for(task.file, task.variant)
+    known = ledger.entry_for(task.file, task.variant, task.case)
     entry = replace(known, case=task.case or known.case, stain=task.stain or known.stain, error="")
     try:
         key = task.job.key(task.file)
@@ -78,6 +98,8 @@ def _attempt(task: Task, ledger: Ledger, untouchable: Collection[Path], progress
     except Exception as cause:  # whatever one input does, the others still run
         is_for_users = isinstance(cause, CellwordsError | OSError)
         failed = replace(entry, error=str(cause) if is_for_users else f"{type(cause).__name__}: {cause}")
+        if not isinstance(cause, OSError):  # a full disk may be emptied, and the finished tiles are then of use
+            shutil.rmtree(ledger.work_folder(entry), ignore_errors=True)
     ledger.record(failed)
     return FAILED, failed
 
@@ -126,8 +148,5 @@ def _write_together(outputs: Outputs, entry: Entry, ledger: Ledger, untouchable:
             (staging / name).replace(ledger.out / name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    for name, was in entry.outputs.items():
-        stale = ledger.out / name
-        is_ours = stale.resolve().is_relative_to(ledger.out.resolve()) and stamp(stale) == was
-        if name not in outputs and is_ours and stale.resolve() not in untouchable:
-            stale.unlink(missing_ok=True)
+    stale = {name: was for name, was in entry.outputs.items() if name not in outputs}
+    ledger.remove_outputs(replace(entry, outputs=stale), untouchable)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -92,12 +93,12 @@ class Ledger:
         """In the order in which they first came."""
         return sorted(filter(None, map(read_entry, self.files())), key=lambda entry: (entry.place, entry.name))
 
-    def entry_for(self, file: SlideFile, variant: str = "") -> Entry:
+    def entry_for(self, file: SlideFile, variant: str = "", case: str = "") -> Entry:
         """An input's entry, which is new if it has none. Two inputs never share a name, in one run or across runs."""
         path = file.path.resolve()
         plain = readable(f"{file.name} {variant}".strip())
         unique = f"{plain}-{short_digest(str(path))}"
-        located = Entry(plain, str(path), self._relative(path), file.scene, variant)
+        located = Entry(plain, str(path), self._relative(path), file.scene, variant, case=case)
 
         known, namesake = read_entry(self._file(unique)), read_entry(self._file(plain))
         if known is None and namesake is not None and _is_same_input(namesake, located):
@@ -115,6 +116,13 @@ class Ledger:
 
     def record(self, entry: Entry) -> None:
         write_text(self._file(entry.name), json.dumps({"version": VERSION, **asdict(entry)}))
+
+    def remove_outputs(self, entry: Entry, spared: Collection[Path] = ()) -> None:
+        """Delete an entry's files, but for any that the user has changed since."""
+        for name, was in entry.outputs.items():
+            file = (self.out / name).resolve()
+            if file.is_relative_to(self.out.resolve()) and stamp(file) == was and file not in spared:
+                file.unlink(missing_ok=True)
 
     def forget(self, entry: Entry) -> None:
         self._file(entry.name).unlink(missing_ok=True)
@@ -142,9 +150,17 @@ def is_void(entry: Entry) -> bool:
     return not entry.outputs and not Path(entry.input).exists()
 
 
+def is_withdrawn(entry: Entry, out: Path) -> bool:
+    """Whether the user has taken an input out of the folder, by deleting all of its files."""
+    visible = [name for name in entry.outputs if not name.startswith(f"{PRIVATE_FOLDER}/")]
+    return bool(visible) and not entry.error and not any((out / name).exists() for name in visible)
+
+
 def _is_same_input(known: Entry, new: Entry) -> bool:
     if (known.scene, known.variant) != (new.scene, new.variant):
         return False
     if known.input == new.input or known.relative_input == new.relative_input:
         return True
-    return not Path(known.input).exists() and known.stamp == stamp(Path(new.input))  # the same file, moved
+    if Path(known.input).exists():
+        return False
+    return (bool(new.case) and new.case == known.case) or known.stamp == stamp(Path(new.input))  # it has moved

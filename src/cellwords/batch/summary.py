@@ -1,9 +1,9 @@
 """The summary of an output folder, which covers every run that has written to it."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from cellwords.batch.jobs import Job
-from cellwords.batch.ledger import Entry, Ledger, readable
+from cellwords.batch.ledger import Entry, Ledger, is_withdrawn, readable
 from cellwords.formats.writing import write_rows
 
 Row = dict[str, Any]
@@ -26,16 +26,19 @@ def summary_row(entry: Entry) -> Row:
     return row | {"input": readable(entry.input), "error": error}
 
 
-def write_summary(ledger: Ledger, job: Job) -> None:
+def write_summary(ledger: Ledger, job: str, index_columns: Sequence[str]) -> None:
     """Write JOB-summary.csv and, where the inputs have reports, JOB-index.html."""
-    rows = [summary_row(entry) for entry in ledger.entries()]
+    rows = [summary_row(entry) for entry in ledger.entries() if not is_withdrawn(entry, ledger.out)]
+    summary, index = ledger.out / f"{job}-summary.csv", ledger.out / f"{job}-index.html"
     if not rows:
+        summary.unlink(missing_ok=True)
+        index.unlink(missing_ok=True)
         return
     columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     ordered = sorted(columns, key=lambda name: name in _LAST_COLUMNS)
     rows = [{name: row.get(name) for name in ordered} for row in rows]
-    write_rows(ledger.out / f"{job.name}-summary.csv", rows)
-    if job.index_columns:
+    write_rows(summary, rows)
+    if index_columns:
         from cellwords.report.pages import write_index
 
-        write_index(ledger.out / f"{job.name}-index.html", f"Cohort: {job.name}", rows, ("case", *job.index_columns))
+        write_index(index, f"Cohort: {job}", rows, ("case", *index_columns, "tissue_mm2", "quality", "notes"))

@@ -75,14 +75,14 @@ def read_header(path: PathLike) -> tuple[str, dict[str, Any] | None]:
 
 
 def revision_of(path: PathLike) -> Revision | None:
-    """Changes whenever a file's contents do, and is quick to read. It is None where there is no file."""
+    """Changes whenever a file's contents do, and is quick to read. It is None where there is no file, or an empty one."""
     try:
         with zipfile.ZipFile(path) as archive:
             return tuple(member.CRC for member in archive.infolist())
     except FileNotFoundError:
         return None
     except zipfile.BadZipFile:
-        return ()
+        return () if Path(path).stat().st_size else None
 
 
 def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:

@@ -45,7 +45,7 @@ class ReviewFile:
     def read(self) -> AnyResult | None:
         """The review in the file, if there is one."""
         revision = revision_of(self.path)
-        self._in_file = load_result(self.path) if self.path.exists() else None
+        self._in_file = None if revision is None else load_result(self.path)
         self._revision = revision
         return self._in_file
 

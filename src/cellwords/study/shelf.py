@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,8 +13,7 @@ from cellwords.analyses import all_analyses
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.overview import Overview
 from cellwords.analysis.result import AnyResult
-from cellwords.analysis.review_record import ReviewRecord
-from cellwords.batch.ledger import Entry, Ledger, read_entry
+from cellwords.batch.ledger import Entry, Ledger, is_withdrawn, read_entry
 from cellwords.batch.summary import error_of
 from cellwords.errors import CellwordsError
 from cellwords.formats.container import read_header
@@ -83,6 +83,8 @@ class Shelf:
         records = []
         for stem in results | _stems(self.folder, suffixes.REVIEW) | entries.keys():
             analysis, entry = entries.get(stem, (None, None))
+            if entry and stem not in results and is_withdrawn(entry, self.folder):
+                continue
             if case is not None and entry and case not in (entry.case or entry.name, *entry.core_map.values()):
                 continue
             path = self.folder / (stem + (suffixes.RESULT if stem in results else suffixes.REVIEW))
@@ -162,12 +164,14 @@ def _stems(folder: Path, suffix: str) -> set[str]:
 
 
 def _read(path: Path) -> Reading:
+    """From the head of the file; or from all of it, if an earlier release wrote it."""
     result_format, record = read_header(path)
-    analysis = next((each for each in all_analyses() if each.result_format == result_format), None)
-    if analysis is None or record is None or "overview" not in record:
-        return Reading.of(load_result(path))
-    date = ReviewRecord.from_record(record["review"]).date
-    return Reading(analysis, Overview(**record["overview"]), record["source"]["path"], record["made_by"], date)
+    analyses = {analysis.result_format: analysis for analysis in all_analyses()}
+    with suppress(KeyError, TypeError):
+        if record is not None:
+            overview, date = Overview(**record["overview"]), record["review"]["date"]
+            return Reading(analyses[result_format], overview, record["source"]["path"], record["made_by"], date)
+    return Reading.of(load_result(path))
 
 
 def _stain_of(reading: Reading) -> str:
