@@ -23,7 +23,7 @@ from training.nuclei_network import NucleusNet, loss
 CROPS, TWINS = 6, 2
 LEFT_OUT_EVERY = 4
 TYPES = "tumour", "stromal", "immune"
-MARGIN, BORDER = 128, 32  # the network sees no farther than the margin, so tiles leave no seams
+MARGIN, BORDER = 112, 32  # what lies past the margin hardly reaches the maps, so tiles leave no seams
 
 # Chosen on the fields that were left out.
 FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.33, 0.3, 2

@@ -46,7 +46,7 @@ class Maps:
 
     def nuclei(self, model: NucleusModel) -> tuple[Array, Array]:
         """The (row, column) in the tile of each peak of the heat, and its height."""
-        on_slide = self.inside.moved(-self.seen.top, -self.seen.left)
+        on_slide = self.inside.inside(self.seen)
         on_map = Window(*((edge + 1) // _HEAT_STEP for edge in on_slide))
         peaks = find_peaks(self.heat, model.found_from, model.peak_radius, on_map.slices)
         centres = (peaks + self._between_pixels(peaks) + 0.5) * _HEAT_STEP - 0.5 + self.seen.origin

@@ -119,7 +119,7 @@ def score_ihc(
 
     finder = nuclei.NucleusFinder(model, surveyed, fit["haematoxylin"])
     result = result_of(
-        reported(resumable(pool, finder, surveyed.windows(TILE), "Finding nuclei", progress, checkpoint))
+        reported(resumable(pool, finder, surveyed.windows_by_cellularity(TILE), "Finding nuclei", progress, checkpoint))
     )
     result = replace(result, tissue=result.tissue.with_causes(*checks.causes(result.found.columns)))
     return result.with_regions(regions) if regions.others else result

@@ -77,10 +77,9 @@ class Section:
         return Window(*np.clip([first, after_last], 0, self.is_tissue.shape).astype(int).ravel().tolist())
 
     def tiles_with_tissue(self, squares: Window) -> list[Window]:
-        def is_wanted(tile: Window) -> bool:
-            return bool(self.is_tissue[overlap(tile, squares).slices].any())
-
-        return list(filter(is_wanted, self.tiles))
+        """The tiles that have tissue within a window of squares."""
+        parts = ((tile, tile.overlap(squares)) for tile in self.tiles)
+        return [tile for tile, part in parts if min(part.shape) > 0 and self.is_tissue[part.slices].any()]
 
     def features(self, encoder: Encoder, tile: Window) -> Array:
         """Of a tile and its halo: shape (rows, columns, features)."""
@@ -91,9 +90,3 @@ class Section:
         ((maps,),) = run(encoder.network, rebalance(self.white, 255.0)(pixels)[None])
         kept = Window.of(tile.shape).moved(_MARGIN, _MARGIN).grown(HALO)
         return maps[kept.slices].astype(np.float16)
-
-
-def overlap(first: Window, second: Window) -> Window:
-    """What two windows share, which may have no size."""
-    top, left = max(first.top, second.top), max(first.left, second.left)
-    return Window(top, left, max(min(first.bottom, second.bottom), top), max(min(first.right, second.right), left))

@@ -15,7 +15,7 @@ from cellwords.dictionary.words import Words
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.contents import Contents
-from cellwords.painting.encoder import HALO, SQUARE_UM, Encoder, Section, overlap
+from cellwords.painting.encoder import HALO, SQUARE_UM, Encoder, Section
 from cellwords.painting.tissue_map import TissueMap
 from cellwords.progress import Progress, silent
 from cellwords.slide.opening import ImageLike, as_slide
@@ -123,9 +123,8 @@ class TissueModel(StoredModel):
         classes = np.zeros(squares.shape, np.uint8)
         mapped = workers.map(lambda tile: self._classes_of(features_of(tile)), tiles, "Mapping the tissue", progress)
         for tile, tile_classes in zip(tiles, mapped, strict=True):
-            shared = overlap(tile, squares)
-            part = tile_classes[shared.moved(-tile.top, -tile.left).slices]
-            classes[shared.moved(-squares.top, -squares.left).slices] = part
+            shared = tile.overlap(squares)
+            classes[shared.inside(squares).slices] = tile_classes[shared.inside(tile).slices]
         classes[~section.is_tissue[squares.slices]] = 0
         return TissueMap(classes, self.names, section.step, (squares.top * section.step, squares.left * section.step))
 

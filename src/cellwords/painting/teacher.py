@@ -21,7 +21,7 @@ from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 
 _TILES_KEPT = 128  # about 250 MB
-_QUICK_PIXELS = 4e6  # of the network's input, which one core describes in about a second
+_QUICK_PIXELS = 3e6  # of the network's input, which one core describes in about a second
 _MOST_SAMPLES = 1500  # of each class on each slide
 _MOST_CLASSES = 32
 _MOST_ATOMS, _SAMPLES_TO_AN_ATOM = 16, 6
