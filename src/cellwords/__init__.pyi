@@ -36,6 +36,7 @@ from .mitosis.result import MitosisResult as MitosisResult
 from .mitosis.settings import MitosisSettings as MitosisSettings
 from .mitosis.settings import TrainingSettings as TrainingSettings
 from .mitosis.training import train_model as train_model
+from .networks.runtime import use_gpu as use_gpu
 from .painting.model import TissueModel as TissueModel
 from .painting.teacher import Teacher as Teacher
 from .painting.tissue_map import TissueMap as TissueMap

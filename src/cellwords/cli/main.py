@@ -10,6 +10,7 @@ from cellwords.cli import evaluate
 from cellwords.cli.analyse import command_for
 from cellwords.cli.normalize import normalize
 from cellwords.cli.studies import collect, run_command
+from cellwords.cli.terminal import reporting
 from cellwords.cli.train import train
 from cellwords.cli.viewer import gui, sample
 
@@ -22,8 +23,12 @@ def _print_version(wanted: bool) -> None:
 
 def main(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+    gpu: Annotated[bool, typer.Option("--gpu", help="Run the networks on a GPU that onnxruntime offers.")] = False,
 ) -> None:
     """Count mitoses in H&E; normalise and score IHC. For research, not for diagnosis."""
+    if gpu:
+        with reporting():
+            cellwords.use_gpu()
 
 
 def build_app() -> typer.Typer:

@@ -1,4 +1,4 @@
-"""The Cell Words paper's experiments, by its protocol: candidates split at random, and the least residual wins."""
+"""The Cell Words paper's experiments, by its protocol: candidates are split, and the least residual wins."""
 
 from collections.abc import Callable
 from functools import cache
@@ -22,12 +22,16 @@ from cellwords.progress import Progress, quietly, silent, track
 
 
 class Trial(NamedTuple):
-    """One row of an experiment. Folders are numbered 0 and 1."""
+    """One row of an experiment. Folders are numbered 0 and 1.
+
+    A `fixed_split` keeps the same whole fields for testing in every repeat, as the contest did.
+    """
 
     settings: dict[str, Any]
     share: float = 0.7
     trained_on: int = 0
     tested_on: int = 0
+    fixed_split: bool = False
 
 
 # The first trial of each is the paper's usual setting, which the others are tested against.
@@ -40,7 +44,7 @@ EXPERIMENTS: dict[str, dict[str, Trial]] = {
     "unequal": {f"40 and {n} atoms": Trial({"atoms": 40, "background_atoms": n}) for n in (40, 20, 60, 80, 100)},
     "alignment": {"aligned": Trial({}), "not aligned": Trial({"align": False})},
     "share": {f"{share:.0%} for training": Trial({}, share) for share in (0.7, 0.5, 0.3)},
-    "scanners": {f"{'AB'[a]} to {'AB'[b]}": Trial({}, 0.7, a, b) for a in (0, 1) for b in (0, 1)},
+    "scanners": {f"{'AB'[a]} to {'AB'[b]}": Trial({}, 0.7, a, b, fixed_split=True) for a in (0, 1) for b in (0, 1)},
 }
 
 
@@ -57,7 +61,8 @@ def run_experiment(
 ) -> Outcome:
     """Run one of `EXPERIMENTS`. "scanners" compares `folder` (A) with `other` (B).
 
-    Counts are pooled over the repeats. The p-value is Wilcoxon's rank-sum test of a trial's F1s against the first's.
+    Counts are pooled over the repeats. The p-value is Wilcoxon's one-sided rank-sum test that the first trial's
+    F1s are higher than another's.
     """
     if name not in EXPERIMENTS or (name == "scanners") != (other is not None) or repeats < 1:
         raise CellwordsError(
@@ -72,6 +77,8 @@ def run_experiment(
         ]
         for place, size in places
     ]
+    if other and min(map(len, images)) < 2:
+        raise CellwordsError("Each scanner needs at least 2 fields: one to train on, and one to test on.")
     threshold = choose_red_threshold(images[0], progress=progress)
 
     @cache
@@ -96,7 +103,7 @@ def run_experiment(
                 "trial": label,
                 **pooled,
                 "f1_sd": float(f1s[n].std()),
-                "p_value": float(ranksums(f1s[0], f1s[n]).pvalue) if n else None,
+                "p_value": float(ranksums(f1s[0], f1s[n], "greater").pvalue) if n else None,
             }
         )
     return Outcome(f"Experiment {name}", {"Trials": rows})
@@ -107,18 +114,21 @@ def _counts(
 ) -> tuple[int, int, int]:
     settings = TrainingSettings(preset="paper", seed=seed, **trial.settings)
     taught, tested = examples(trial.trained_on, settings.align), examples(trial.tested_on, settings.align)
-    rows = np.flatnonzero(_split(taught, trial.share, seed) & taught.proposed)
+    rows = np.flatnonzero(_split(taught, trial, seed) & taught.proposed)
     model = WordFitter(taught, PaperFeatures(threshold, settings.align), settings).fit(rows, progress)
-    held = np.flatnonzero(~_split(tested, trial.share, seed))
+    held = np.flatnonzero(~_split(tested, trial, seed))
     truth = tested.is_mitosis[held]
     called = (model.opinion(tested.features, held).margins > 0) & tested.proposed[held]
     return int((called & truth).sum()), int(called.sum()), int(truth.sum())
 
 
-def _split(examples: Examples, share: float, seed: int) -> Array:
-    """A random `share` of each class."""
+def _split(examples: Examples, trial: Trial, seed: int) -> Array:
+    """The examples to train on: the trial's share of each class at random, or of the fields in a fixed order."""
+    if trial.fixed_split:
+        fields = np.random.default_rng(0).permutation(np.unique(examples.image))
+        return np.isin(examples.image, fields[: int(trial.share * len(fields))])
     rng, chosen = np.random.default_rng(seed), np.zeros(len(examples.labels), bool)
     for label in np.unique(examples.labels):
         rows = rng.permutation(np.flatnonzero(examples.labels == label))
-        chosen[rows[: round(share * len(rows))]] = True
+        chosen[rows[: round(trial.share * len(rows))]] = True
     return chosen
