@@ -18,7 +18,9 @@ from cellwords.metrics.detection import pair_points
 from cellwords.stain.density import STANDARD_VECTORS, estimate_white, optical_density, transmit
 
 PIXEL_SIZES = {"bcdata": 0.25, "shidc": 0.2, "endonuke": 0.5, "tmarker": 0.23, "cores": 0.23}
-NODE_TEST_BOXES = [np.s_[top : top + 400, left : left + 400] for top in (2800, 4200, 5600) for left in (2000, 4000, 6000)]
+NODE_TEST_BOXES = [
+    np.s_[top : top + 400, left : left + 400] for top in (2800, 4200, 5600) for left in (2000, 4000, 6000)
+]
 
 
 def _test_types(folder: Path) -> pd.DataFrame:

@@ -56,7 +56,8 @@ class Source:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Source":
-        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in record.items()})
+        pairs = {name: tuple(record[name]) for name in ("shape", "origin") if name in record}
+        return cls(**record | pairs)
 
     @property
     def is_known_by_tissue(self) -> bool:

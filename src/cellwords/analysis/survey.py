@@ -97,7 +97,7 @@ class Survey:
         return [window for _, window in sorted(ranked)]
 
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:
-        """A tile with its margin and with padding and dark borders painted as glass; and which part of it is on the slide."""
+        """A tile with its margin, with padding and dark borders painted as glass; and its part on the slide."""
         outer = window.grown(margin)
         image = cover_padding(self.grid.read(outer), self.white, round(PADDING_UM / self.spacing))
         if self._border_rim.any():

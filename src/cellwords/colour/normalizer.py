@@ -79,7 +79,7 @@ class Normalizer:
         return self
 
     @overload
-    def transform(self, image: Slide, *, workers: int | None = None, progress: Progress = silent) -> Slide: ...  # type: ignore[overload-overlap]
+    def transform(self, image: Slide, *, workers: int | None = None, progress: Progress = silent) -> Slide: ...
     @overload
     def transform(
         self, image: ArrayLike | PathLike, *, workers: int | None = None, progress: Progress = silent

@@ -60,7 +60,7 @@ class Objective:
         for c, codes in enumerate(self.codes):
             usage += (codes.T @ codes) * self._gram_weights[c]
             pull += (codes * self._data_weights[c]).T @ self.samples[c]
-        for j, c in enumerate(self.owner):
+        for j, c in enumerate(self.owner.tolist()):
             if usage[j, j] > 0:
                 direction = pull[j] - usage[j] @ self.atoms + usage[j, j] * self.atoms[j]
             else:

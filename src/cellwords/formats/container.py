@@ -75,7 +75,7 @@ def read_header(path: PathLike) -> tuple[str, dict[str, Any] | None]:
 
 
 def revision_of(path: PathLike) -> Revision | None:
-    """Changes whenever a file's contents do, and is quick to read. It is None where there is no file, or an empty one."""
+    """Changes whenever a file's contents do, and is quick to read. It is None for a missing or empty file."""
     try:
         with zipfile.ZipFile(path) as archive:
             return tuple(member.CRC for member in archive.infolist())

@@ -1,4 +1,4 @@
-"""Why this cell? Its probability in words, the most alike cells that the user decided, and the words that rebuild it."""
+"""Why this cell? Its probability in words, the most alike decided cells, and the words that rebuild it."""
 
 from typing import NamedTuple
 

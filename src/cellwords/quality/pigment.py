@@ -46,6 +46,8 @@ def _grey_specks(image: Array, dark: Array, white: Array) -> Array:
 
     is_brown = (blue > 1.15 * red + 0.06) & (blue > green)
     tint = np.maximum(abs(blue - red), abs(green - red))
-    is_grey = (total(is_brown) < _MOST_BROWN * total(None)) & (total(tint * in_core) < _MOST_TINT * total(blue * in_core))
+    is_grey = (total(is_brown) < _MOST_BROWN * total(None)) & (
+        total(tint * in_core) < _MOST_TINT * total(blue * in_core)
+    )
     dark.reshape(-1)[near] &= is_grey[speck]
     return dark

@@ -120,6 +120,11 @@ class Slide:
         return self.levels[0].shape[0], self.levels[0].shape[1]
 
     @property
+    def stored_pixels(self) -> Level:
+        """The full-resolution pixels before any colour profile, which are the same on every computer."""
+        return self.levels[0] if self.unconverted is None else self.unconverted
+
+    @property
     def known_pixel_size(self) -> float:
         """The pixel size in µm, or an error that says how to give it."""
         if self.pixel_size is None:

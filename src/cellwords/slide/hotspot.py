@@ -83,7 +83,7 @@ def rank_discs(
         discs = [disc_at((row, column), few_hits, few_base, few_weights, needed) for row, column in centres]
         return max(((worth[disc.contains(few_hits)].sum(), disc) for disc in discs), key=lambda pair: pair[0])
 
-    weighed = []
+    weighed: list[tuple[float, Hotspot]] = []
     while len(weighed) < most and (open_squares := np.flatnonzero(ranks >= 0)).size:
         leaders = open_squares[np.argsort(-ranks.ravel()[open_squares])[:_COUNTED_EXACTLY]]
         weight, disc = best_of(np.column_stack(np.unravel_index(leaders, lattice.shape)))
