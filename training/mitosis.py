@@ -33,11 +33,9 @@ def main(
         *generated_fields(),
     ]
     checkpoints.mkdir(parents=True, exist_ok=True)
-    trainer = Trainer(sources, checkpoints, effort, seed)
-    screen = trainer.screen()
-    judge, pool = trainer.judge(screen)
+    networks, pool = Trainer(sources, checkpoints, effort, seed).train()
     unseen = [source for source in sources if source.left_out and source.origin == Origin.LABELLED]
-    calibrated(assembled(screen, judge, pool, seed), unseen).save(out)
+    calibrated(assembled(networks, pool, seed), unseen).save(out)
 
 
 if __name__ == "__main__":

@@ -24,14 +24,14 @@ from cellwords.mitosis.word_fitting import WordFitter
 from training.common import export, log
 from training.mitosis_fitting import Sampler, judged, middles
 from training.mitosis_mining import Pool
-from training.mitosis_rounds import export_screen
+from training.mitosis_rounds import Networks, export_screen
 from training.mitosis_sources import Source
 
 # Chosen on the slides and patients that are left out.
-SCREEN_FROM, MORE_VIEWS_FROM = -1.5, -1.5
+SCREEN_FROM, MORE_VIEWS_FROM = -2.0, (-2.5, -1.5)
 CONTEXT = Context(look_alike_from=-1.5, usual=150.0, fewest=150.0, weight=0.5)
 
-APPEARANCE_FEATURES = 48
+APPEARANCE_FEATURES = 40
 PROJECTED_EXAMPLES, REHEARSED_EXAMPLES = 3000, 400
 WORDS = TrainingSettings(atoms=16, background_atoms=24)
 PENALTY = 0.05
@@ -56,13 +56,31 @@ class DescribingJudge(nn.Module):
         return torch.cat([logits[:, :2], self.projection(features)], 1)
 
 
-def assembled(screen: nn.Module, judge: nn.Module, pool: Pool, seed: int) -> MitosisModel:
+class TerseJudge(nn.Module):
+    """The judge's logits of mitosis and of atypia alone."""
+
+    def __init__(self, judge: nn.Module) -> None:
+        super().__init__()
+        self.judge = judge
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.judge(image)[0][:, :2]
+
+
+def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
     """A model that gives the networks' own verdict. Its words are there for a user's training to start from."""
     sampler = Sampler(pool, np.random.default_rng(seed))
     rows = sampler.rng.permutation(np.unique(sampler.draw(PROJECTED_EXAMPLES)))
-    describing = DescribingJudge(judge, judged(judge, pool.crops[rows])[1])
-    exported = export(describing, torch.zeros(2, JUDGE_SIDE, JUDGE_SIDE, 3, dtype=torch.uint8), [0], ["outputs"])
-    extractor = NetworkFeatures(export_screen(screen), exported, SCREEN_FROM, MORE_VIEWS_FROM, CONTEXT)
+    describing = DescribingJudge(networks.quick_judge, judged(networks.quick_judge, pool.crops[rows])[1])
+    crops = torch.zeros(2, JUDGE_SIDE, JUDGE_SIDE, 3, dtype=torch.uint8)
+    extractor = NetworkFeatures(
+        screen=export_screen(networks.screen),
+        judge=export(describing, crops, [0], ["outputs"]),
+        second_judge=export(TerseJudge(networks.second_judge), crops, [0], ["outputs"]),
+        screen_from=SCREEN_FROM,
+        more_views_from=MORE_VIEWS_FROM,
+        context=CONTEXT,
+    )
 
     rehearsed = rows[:REHEARSED_EXAMPLES]
     features = extractor.judged(middles(pool.crops[rehearsed])).astype(np.float16)

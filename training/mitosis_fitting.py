@@ -18,17 +18,17 @@ from training.mitosis_views import Viewer
 
 # The share of a batch for each origin's mitoses, and for its other cells.
 SHARES = {
-    Origin.LABELLED: (0.08, 0.20),
-    Origin.BREAST_PATCH: (0.21, 0.08),
-    Origin.OTHER_PATCH: (0.09, 0.04),
+    Origin.LABELLED: (0.13, 0.22),
+    Origin.BREAST_PATCH: (0.19, 0.06),
+    Origin.OTHER_PATCH: (0.07, 0.03),
     Origin.TUMOUR_FIELD: (0, 0.08),
-    Origin.TUMOUR_SLIDE: (0, 0.06),
-    Origin.BENIGN_SLIDE: (0, 0.145),
+    Origin.TUMOUR_SLIDE: (0, 0.05),
+    Origin.BENIGN_SLIDE: (0, 0.125),
     Origin.GENERATED: (0.005, 0.01),
 }
 # Of the unmarked cells, this many of the likeliest in each mm² are taken to be mitoses, and teach nothing.
 HIDDEN_PER_MM2 = {
-    Origin.LABELLED: 2.0,
+    Origin.LABELLED: 3.0,
     Origin.OTHER_PATCH: 60.0,
     Origin.TUMOUR_FIELD: 8.0,
     Origin.TUMOUR_SLIDE: 0.3,
@@ -37,10 +37,11 @@ HIDDEN_PER_MM2 = {
 # Patches are mostly mitoses. The loss is told so, and the network gains nothing by knowing one from its look.
 PATCH_LOGIT = 0.7
 TARGETS = 0.003, 0.98  # for other cells and for mitoses, since some labels are wrong
+TEACHER_LENIENCE = 0.5  # added to the judge's logit
 SCREEN_BATCH, JUDGE_BATCH = 128, 48
 SCREEN_SHIFT_UM, JUDGE_SHIFT_UM = 2.4, 1.0
 ATYPIA_WEIGHT, PHASE_WEIGHT, SHIFT_WEIGHT = 0.5, 0.1, 0.04
-ATYPICAL_WEIGHT = 4.0  # of an atypical mitosis against a normal one, which is commoner
+ATYPICAL_WEIGHT = 5.0  # of an atypical mitosis against a normal one, which is commoner
 _REFRESH_STEPS = 50
 _SMALL_IMAGES = Origin.OTHER_PATCH, Origin.TUMOUR_FIELD  # each is too small for a quota of its own
 
@@ -51,6 +52,9 @@ class Sampler:
     def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
         table, self.rng = pool.table, rng
         self.positive, self.logits = table["positive"].to_numpy(), table["logit"].to_numpy().copy()
+        self.targets = np.take(TARGETS, self.positive.astype(int))
+        if "teacher" in table:  # a screen need not tell a mitosis from what only the judge can
+            self.targets = np.fmax(self.targets, expit(table["teacher"].to_numpy() + TEACHER_LENIENCE))
         self.offsets = PATCH_LOGIT * table["origin"].isin(PATCHES).to_numpy()
         usable = ~table["left_out"].to_numpy() & ~_hidden_mitoses(pool)
         self.rows = np.flatnonzero(usable)
@@ -76,7 +80,7 @@ class Sampler:
     def loss(self, rows: Array, logits: Tensor) -> Tensor:
         """The loss of a batch, which also tells the sampler how hard its cells now are."""
         self.logits[rows] = (self.logits[rows] + logits.detach().numpy()) / 2
-        targets = _tensor(np.take(TARGETS, self.positive[rows].astype(int)))
+        targets = _tensor(self.targets[rows])
         return functional.binary_cross_entropy_with_logits(logits + _tensor(self.offsets[rows]), targets)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from cellwords.arrays import Array
+from cellwords.metrics.detection import pair_points
 from cellwords.mitosis import screening
 from cellwords.mitosis.network_features import JUDGE_SPACING
 from cellwords.networks.peaks import find_peaks
@@ -17,8 +18,8 @@ from cellwords.slide.base import Slide
 from cellwords.slide.window import Window, tiles
 from training.mitosis_sources import NO_PHASE, PATCHES, SLIDES, Source
 
-STORED_SIDE = 96  # leaves room to turn and shift a view
-OTHER_CELL_UM = 8.0  # nearer to a mitosis, a place may be part of it
+STORED_SIDE = 128  # leaves room to turn and shift a view
+SAME_CELL_UM, OTHER_CELL_UM = 6.0, 8.0  # a place between these from a mitosis is neither
 RIM_UM = 4.0  # nearer to an image's edge, much of a cell is its mirror image
 NEIGHBOURS_PER_PATCH = 2
 TILE = 752
@@ -38,7 +39,8 @@ class Pool:
 
     @classmethod
     def join(cls, parts: Iterable["Pool"]) -> "Pool":
-        parts = [part for part in parts if len(part.table)]
+        every = list(parts)
+        parts = [part for part in every if len(part.table)] or every[:1]
         tables = pd.concat([part.table for part in parts], ignore_index=True)
         return cls(np.concatenate([part.crops for part in parts]), tables)
 
@@ -64,19 +66,21 @@ class Quota:
 
 
 def mitoses_of(source: Source) -> Pool:
-    points = source.mitoses[:1] if source.origin in PATCHES else source.mitoses
-    known = {"positive": True, "logit": 0.0, "mm2": 0.0, "atypical": source.atypical, "phase": source.phase}
-    return _examples(source, source.open(), points, known)
+    return _as_mitoses(source, source.open(), _taught_mitoses(source))
 
 
-def look_alikes_of(source: Source, propose: Proposer, quota: Quota, rng: np.random.Generator) -> Pool:
-    """The places that score highest, away from any marked mitosis. `mm2` shares out the area searched."""
+def proposals_of(source: Source, propose: Proposer, quota: Quota, rng: np.random.Generator) -> Pool:
+    """The places that score highest away from any marked mitosis, and those proposed for the mitoses themselves.
+
+    Labels lie off their cells' centres, so without the latter a well-centred cell would look like no mitosis.
+    """
     slide = source.open()
-    grid = slide.grid(screening.SPACING)
     is_slide = source.origin in SLIDES
-    windows = _cellular_windows(slide, quota.slide_mm2, rng) if is_slide else [Window.of(grid.shape)]
+    whole = Window.of(slide.grid(screening.SPACING).shape)
+    windows = _cellular_windows(slide, quota.slide_mm2, rng) if is_slide else [whole]
     found = [_proposals(slide, window, propose) for window in windows]
     points, logits = (np.concatenate(part) for part in zip(*found, strict=True))
+
     usable = KDTree(source.mitoses).query(points)[0] * slide.known_pixel_size > OTHER_CELL_UM
     area = sum(np.prod(window.shape) for window in windows) * (screening.SPACING / 1000) ** 2
     count = round(area * (quota.slide_per_mm2 if is_slide else quota.field_per_mm2))
@@ -84,8 +88,21 @@ def look_alikes_of(source: Source, propose: Proposer, quota: Quota, rng: np.rand
         usable &= ~_is_cut(points, slide)
         count = NEIGHBOURS_PER_PATCH
     best = np.sort(np.flatnonzero(usable)[np.argsort(-logits[usable])[:count]])
+    # `mm2` shares out the area that was searched.
     known = {"positive": False, "logit": logits[best], "mm2": area / max(len(best), 1)}
-    return _examples(source, slide, points[best], known | {"atypical": np.nan, "phase": NO_PHASE})
+    others = _examples(source, slide, points[best], known | {"atypical": np.nan, "phase": NO_PHASE})
+
+    _, on_mitoses = pair_points(_taught_mitoses(source), points, SAME_CELL_UM / slide.known_pixel_size)
+    return Pool.join([others, _as_mitoses(source, slide, points[on_mitoses])])
+
+
+def _taught_mitoses(source: Source) -> Array:
+    return source.mitoses[:1] if source.origin in PATCHES else source.mitoses
+
+
+def _as_mitoses(source: Source, slide: Slide, points: Array) -> Pool:
+    known = {"positive": True, "logit": 0.0, "mm2": 0.0, "atypical": source.atypical, "phase": source.phase}
+    return _examples(source, slide, points, known)
 
 
 def dark_places(tile: Array, inside: Window) -> tuple[Array, Array]:

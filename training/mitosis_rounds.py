@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,24 +11,39 @@ from torch import nn
 
 from cellwords.arrays import Array
 from cellwords.mitosis import screening
+from cellwords.mitosis.network_features import JUDGE_SIDE
 from training.common import export, log
 from training.mitosis_fitting import judged, train_judge, train_screen
-from training.mitosis_mining import Pool, Proposer, Quota, dark_places, look_alikes_of, mitoses_of
-from training.mitosis_networks import Judge, Screen
+from training.mitosis_mining import Pool, Proposer, Quota, dark_places, proposals_of, mitoses_of
+from training.mitosis_networks import Screen, mobilenet_judge, resnet_judge
 from training.mitosis_sources import SLIDES, Source
 
 MINED_FROM, EASY_BELOW = -5.5, -3.0  # logits
+FEWEST_STEPS = 12
 
 
 @dataclass(frozen=True)
 class Round:
+    """Mining under a `quota`, and then so many steps of training at a peak learning rate."""
+
+    name: str
     quota: Quota
     steps: int
     rate: float
 
 
-SCREEN_ROUNDS = Round(Quota(300, 500, 3), 700, 6e-3), Round(Quota(300, 200, 10), 3000, 6e-3)
-JUDGE_ROUNDS = (Round(Quota(250, 60, 25), 1200, 1e-3),)
+SCREEN_ROUNDS = Round("screen-0", Quota(300, 500, 3), 700, 6e-3), Round("screen-1", Quota(300, 200, 10), 3000, 6e-3)
+FIRST_JUDGE = Round("judge-0", Quota(250, 60, 25), 1200, 1e-3)
+SECOND_JUDGE = Round("judge-1", Quota(0, 60, 25), 3000, 8e-4)
+DISTILLING = Round("screen-2", Quota(0, 60, 10), 8000, 6e-3)
+LAST_JUDGE = Round("judge-2", Quota(300, 25, 30), 6000, 7e-4)
+QUICK_JUDGE = replace(LAST_JUDGE, name="quick-judge", steps=7000, rate=3e-3)
+
+
+class Networks(NamedTuple):
+    screen: nn.Module
+    quick_judge: nn.Module
+    second_judge: nn.Module
 
 
 @dataclass(frozen=True)
@@ -37,37 +53,56 @@ class Trainer:
     effort: float = 1.0  # multiplies the steps and the area searched
     seed: int = 0
 
-    def screen(self) -> nn.Module:
+    def train(self) -> tuple[Networks, Pool]:
+        """The networks, and the judges' examples."""
         torch.manual_seed(self.seed)
-        network, pools = Screen(), [self.mitoses()]
+        screen = self.first_screen()
+        judge, pool = self.first_judge(screen)
+        screen, pool = self.distilled(screen, judge, pool)
+        pool = self.last_pool(screen, judge, pool)
+        quick_judge = train_judge(mobilenet_judge(), pool, *self._schedule(QUICK_JUDGE))
+        judge.side = JUDGE_SIDE
+        return Networks(screen, quick_judge, train_judge(judge, pool, *self._schedule(LAST_JUDGE))), pool
+
+    def first_screen(self) -> nn.Module:
+        screen, pools = Screen(), [self.mitoses()]
         for number, round_ in enumerate(SCREEN_ROUNDS):
-            propose = proposer(network) if number else dark_places
-            pools.append(self.mined(f"screen-{number}", self.sources, propose, round_.quota))
-            network = train_screen(network, Pool.join(pools), *self._schedule(f"screen-{number}", round_, number))
-        return network
+            pools.append(self.mined(round_, proposer(screen) if number else dark_places))
+            screen = train_screen(screen, Pool.join(pools), *self._schedule(round_))
+        return screen
 
-    def judge(self, screen: nn.Module, rounds: tuple[Round, ...] = JUDGE_ROUNDS) -> tuple[nn.Module, Pool]:
-        """The judge, and its examples. Each round after the first searches other parts of the whole slides."""
-        torch.manual_seed(self.seed)
-        network, pool, propose = Judge(), self.mitoses(), proposer(screen)
-        slides = [source for source in self.sources if source.origin in SLIDES]
-        for number, round_ in enumerate(rounds):
-            name = f"judge-{number}"
-            pool = Pool.join([pool, self.mined(name, slides if number else self.sources, propose, round_.quota)])
-            if number:
-                pool.table["logit"] = self._hardness(name, network, pool)
-            network = train_judge(network, pool, *self._schedule(name, round_, number))
-        return network, pool
+    def first_judge(self, screen: nn.Module) -> tuple[nn.Module, Pool]:
+        pool = Pool.join([self.mitoses(), self.mined(FIRST_JUDGE, proposer(screen))])
+        judge = train_judge(resnet_judge(), pool, *self._schedule(FIRST_JUDGE))
+        pool = self._enlarged(pool, SECOND_JUDGE, screen, judge)
+        return train_judge(judge, pool, *self._schedule(SECOND_JUDGE)), pool
 
-    def _hardness(self, name: str, judge: nn.Module, pool: Pool) -> Array:
-        """The judge's logit for each other cell. Those that were plainly easy are not looked at again."""
-        path = self.folder / f"{name}-hardness.npy"
+    def distilled(self, screen: nn.Module, judge: nn.Module, pool: Pool) -> tuple[nn.Module, Pool]:
+        """The screen after it has learnt the judge's opinions, and the pool that holds them."""
+        pool = self._enlarged(pool, DISTILLING, screen, judge)
+        taught = Pool(pool.crops, pool.table.assign(teacher=pool.table["logit"].where(~pool.table["positive"])))
+        ordinary_places = self.mined(SCREEN_ROUNDS[0], dark_places)
+        return train_screen(screen, Pool.join([taught, ordinary_places]), *self._schedule(DISTILLING)), pool
+
+    def last_pool(self, screen: nn.Module, judge: nn.Module, pool: Pool) -> Pool:
+        """Fields and patches are mined anew, since the screen now proposes other places."""
+        table = pool.table
+        pool = pool.select(np.flatnonzero(table["positive"] | table["origin"].isin(SLIDES)))
+        new = self._judged(self.mined(LAST_JUDGE, proposer(screen)), LAST_JUDGE, judge)
+        return Pool.join([pool, new])
+
+    def _enlarged(self, pool: Pool, round_: Round, screen: nn.Module, judge: nn.Module) -> Pool:
+        return self._judged(Pool.join([pool, self.mined(round_, proposer(screen))]), round_, judge)
+
+    def _judged(self, pool: Pool, round_: Round, judge: nn.Module) -> Pool:
+        """The pool with the judge's logit for each other cell. Those that were plainly easy keep theirs."""
+        path = self.folder / f"{round_.name}-hardness.npy"
         if not path.exists():
             logits = pool.table["logit"].to_numpy().copy()
             rows = np.flatnonzero(~pool.table["positive"] & (logits > EASY_BELOW))
             logits[rows] = judged(judge, pool.crops[rows])[0][:, 0]
             np.save(path, logits)
-        return np.load(path)
+        return Pool(pool.crops, pool.table.assign(logit=np.load(path)))
 
     def mitoses(self) -> Pool:
         path = self.folder / "mitoses.csv"
@@ -75,17 +110,20 @@ class Trainer:
             Pool.join(map(mitoses_of, self.sources)).save(path)
         return Pool.load(path)
 
-    def mined(self, name: str, sources: list[Source], propose: Proposer, quota: Quota) -> Pool:
-        path = self.folder / f"{name}.csv"
+    def mined(self, round_: Round, propose: Proposer) -> Pool:
+        """Each round searches other parts of the whole slides; and the fields and patches, if they have a quota."""
+        path = self.folder / f"{round_.name}.csv"
         if not path.exists():
-            rng = np.random.default_rng([self.seed, *name.encode()])
-            quota = replace(quota, slide_mm2=quota.slide_mm2 * self.effort)
-            Pool.join(look_alikes_of(source, propose, quota, rng) for source in sources).save(path)
-            log.info("%s: mined", name)
+            rng = np.random.default_rng([self.seed, *round_.name.encode()])
+            quota = replace(round_.quota, slide_mm2=round_.quota.slide_mm2 * self.effort)
+            sources = [source for source in self.sources if quota.field_per_mm2 or source.origin in SLIDES]
+            Pool.join(proposals_of(source, propose, quota, rng) for source in sources).save(path)
+            log.info("%s: mined", round_.name)
         return Pool.load(path)
 
-    def _schedule(self, name: str, round_: Round, number: int) -> tuple[int, float, int, Path]:
-        return max(round(round_.steps * self.effort), 20), round_.rate, self.seed + number, self.folder / f"{name}.pt"
+    def _schedule(self, round_: Round) -> tuple[int, float, int, Path]:
+        steps = max(round(round_.steps * self.effort), FEWEST_STEPS)
+        return steps, round_.rate, self.seed + round_.steps, self.folder / f"{round_.name}.pt"
 
 
 def export_screen(network: nn.Module) -> bytes:

@@ -70,14 +70,17 @@ class Viewer:
         crop = self.crops[row]
         if self.rng.random() < MIRRORED:  # as at the edge of a patch or a field
             crop = crop[: STORED_SIDE // 2 + round(self.rng.uniform(*MIRROR_DISTANCES_UM) / JUDGE_SPACING)]
-        matrix = random_warp(np.zeros(2), self.side, ZOOM, self.rng) * (self.spacing / JUDGE_SPACING)
-        matrix[:, 2] += STORED_SIDE / 2 - matrix[:, :2] @ (shift_um[::-1] / self.spacing)
+        scale = JUDGE_SPACING / self.spacing
+        crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        middle = (STORED_SIDE / 2 + 0.5) * scale - 0.5
+        matrix = random_warp(np.full(2, middle), self.side, ZOOM, self.rng)
+        matrix[:, 2] -= matrix[:, :2] @ (shift_um[::-1] / self.spacing)
         return warp(crop, matrix, self.side)
 
     def _palette(self, rows: Array) -> Array:
         """The square root of the second moments of a case's densities."""
         crops = self.crops[np.sort(self.rng.choice(rows, min(len(rows), PALETTE_CROPS), replace=False))]
-        density = look_up(crops[:, ::3, ::3], _DENSITY).reshape(-1, 3)
+        density = look_up(crops[:, ::4, ::4], _DENSITY).reshape(-1, 3)
         density = density[density.min(axis=1) < _DENSITY.max()]  # not black padding
         return np.real(sqrtm(density.T @ density / len(density) + PALETTE_RIDGE * np.eye(3)))
 

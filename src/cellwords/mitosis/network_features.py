@@ -1,6 +1,7 @@
-"""The default features: a small network screens every place, and a larger one judges the places that pass."""
+"""The default features: a small network screens every place, and two larger ones judge the places that pass."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,24 +20,27 @@ from cellwords.slide.grid import Grid
 from cellwords.slide.window import Window
 from cellwords.stain.density import unit
 
-JUDGE_SPACING, JUDGE_SIDE = 0.34, 64  # µm per pixel, and pixels, of the judge's crops
+JUDGE_SPACING, JUDGE_SIDE = 0.25, 88  # µm per pixel, and pixels, of the judge's crops
 MITOSIS_LOGIT, ATYPICAL_LOGIT, APPEARANCE = 0, 1, slice(2, None)  # the judge's outputs
-_FURTHER_ORIENTATIONS = 2, 5, 7
+_LOGITS = slice(0, 2)  # all that the second judge gives
+_FURTHER_ORIENTATIONS = 5, 2, 7
 
 
 @dataclass(frozen=True)
 class NetworkFeatures(FeatureExtractor):
-    """Both networks see the slide's own colours, so nothing is fitted to a slide.
+    """The networks see the slide's own colours, so nothing is fitted to a slide.
 
-    Candidates over `more_views_from` by the judge are seen in three more orientations, and the outputs averaged.
+    The quick `judge` sees every candidate. For each logit of `more_views_from` that a candidate then reaches,
+    both judges see it in a further orientation. The two judges' opinions weigh alike.
     """
 
     NAME, SPACING = "networks", screening.SPACING
 
     screen: bytes
     judge: bytes
+    second_judge: bytes
     screen_from: float
-    more_views_from: float
+    more_views_from: Sequence[float]
     context: Context | None = None
 
     def propose(self, survey: Survey, fit: Fit, window: Window) -> Candidates:
@@ -54,12 +58,16 @@ class NetworkFeatures(FeatureExtractor):
         return Candidates(points, logits, lambda rows: self.judged(_crops(grid, points[rows])))
 
     def judged(self, crops: Array) -> Array:
-        """The judge's outputs for crops at its own spacing."""
+        """The judges' outputs for crops at their own spacing."""
         outputs = run_on_crops(self.judge, crops)
-        likely = outputs[:, MITOSIS_LOGIT] >= self.more_views_from
-        views = np.concatenate([oriented(crops[likely], each) for each in _FURTHER_ORIENTATIONS])
-        further = np.split(run_on_crops(self.judge, views), len(_FURTHER_ORIENTATIONS))
-        outputs[likely] = np.mean([outputs[likely], *further], axis=0)
+        likely, quick_views, second_views = np.arange(len(crops)), [outputs.copy()], []
+        for lowest, orientation in zip(self.more_views_from, _FURTHER_ORIENTATIONS, strict=False):
+            stays = outputs[likely, MITOSIS_LOGIT] >= lowest
+            likely, turned = likely[stays], oriented(crops[likely[stays]], orientation)
+            quick_views = [*(view[stays] for view in quick_views), run_on_crops(self.judge, turned)]
+            second_views = [*(view[stays] for view in second_views), run_on_crops(self.second_judge, turned)]
+            outputs[likely] = np.mean(quick_views, axis=0)
+            outputs[likely, _LOGITS] = (outputs[likely, _LOGITS] + np.mean(second_views, axis=0)) / 2
         return outputs
 
     def no_features(self) -> Array:
@@ -82,15 +90,16 @@ class NetworkFeatures(FeatureExtractor):
         return {"atypical": expit(features[:][:, ATYPICAL_LOGIT].astype(float))}
 
     def contents(self) -> Contents:
-        networks = {"screen": np.frombuffer(self.screen, np.uint8), "judge": np.frombuffer(self.judge, np.uint8)}
-        return Contents(self.NAME, {"screen_from": self.screen_from, "more_views_from": self.more_views_from}, networks)
+        networks = {"screen": self.screen, "judge": self.judge, "second_judge": self.second_judge}
+        record = {"screen_from": self.screen_from, "more_views_from": self.more_views_from}
+        return Contents(self.NAME, record, {name: np.frombuffer(data, np.uint8) for name, data in networks.items()})
 
     def identity(self) -> str:
         return self._digest
 
     @cached_property
     def _digest(self) -> str:
-        return hashlib.sha256(self.screen + self.judge).hexdigest()[:16]
+        return hashlib.sha256(self.screen + self.judge + self.second_judge).hexdigest()[:16]
 
 
 def _crops(grid: Grid, points: Array, side: int = JUDGE_SIDE) -> Array:
