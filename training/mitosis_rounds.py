@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from cellwords.arrays import Array
 from cellwords.mitosis import screening
 from cellwords.mitosis.network_features import JUDGE_SIDE
 from training.common import export, log
 from training.mitosis_fitting import judged, train_judge, train_screen
-from training.mitosis_mining import Pool, Proposer, Quota, dark_places, proposals_of, mitoses_of
+from training.mitosis_mining import Pool, Proposer, Quota, dark_places, mitoses_of, proposals_of
 from training.mitosis_networks import Screen, mobilenet_judge, resnet_judge
 from training.mitosis_sources import SLIDES, Source
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from scipy.special import expit
@@ -16,7 +17,9 @@ from cellwords.mitosis import screening
 from cellwords.mitosis.context import Context
 from cellwords.mitosis.extractor import Candidates, FeatureExtractor, Fit
 from cellwords.networks.crops import oriented, run_on_crops
+from cellwords.slide.covering import cover
 from cellwords.slide.grid import Grid
+from cellwords.slide.tissue import CELL_UM, is_searched
 from cellwords.slide.window import Window
 from cellwords.stain.density import unit
 
@@ -24,6 +27,8 @@ JUDGE_SPACING, JUDGE_SIDE = 0.25, 88  # µm per pixel, and pixels, of the judge'
 MITOSIS_LOGIT, ATYPICAL_LOGIT, APPEARANCE = 0, 1, slice(2, None)  # the judge's outputs
 _LOGITS = slice(0, 2)  # all that the second judge gives
 _FURTHER_ORIENTATIONS = 5, 2, 7
+_PALEST_CHROMATIN = 0.12  # density in red light; the palest mitoses that the model learnt from have 0.18
+_PART_MARGIN = 1.75  # squares: the screen's margin, and the cost of one more run
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,15 @@ class NetworkFeatures(FeatureExtractor):
 
     def propose(self, survey: Survey, fit: Fit, window: Window) -> Candidates:
         lowest = min(self.screen_from, self.context.look_alike_from) if self.context else self.screen_from
-        tile, inside = survey.read(screening.whole_strides(window), screening.MARGIN)
-        centres, logits = screening.screen_tile(self.screen, tile, inside, lowest)
-        points, own = survey.place(centres, window, screening.MARGIN)
-        return self._candidates(survey, points[own], logits[own])
+        found_points, found_logits = [np.empty((0, 2))], [np.empty(0, np.float32)]
+        for part in _parts_with_chromatin(survey, window):
+            tile, inside = survey.read(screening.whole_strides(part), screening.MARGIN)
+            centres, logits = screening.screen_tile(self.screen, tile, inside, lowest)
+            points, own = survey.place(centres, part, screening.MARGIN)
+            own &= survey.cellularity[survey.tissue.cell_of(points)] > _PALEST_CHROMATIN
+            found_points.append(points[own])
+            found_logits.append(logits[own])
+        return self._candidates(survey, np.concatenate(found_points), np.concatenate(found_logits))
 
     def at(self, survey: Survey, fit: Fit, points: Array) -> Candidates:
         return self._candidates(survey, points, screening.screen_crops(self.screen, _crops(survey.grid, points)))
@@ -100,6 +110,15 @@ class NetworkFeatures(FeatureExtractor):
     @cached_property
     def _digest(self) -> str:
         return hashlib.sha256(self.screen + self.judge + self.second_judge).hexdigest()[:16]
+
+
+def _parts_with_chromatin(survey: Survey, window: Window) -> list[Window]:
+    """Rectangles of a tile that hold all of its tissue that is dark enough for a mitosis."""
+    side = round(CELL_UM / survey.spacing)
+    squares = Window(window.top // side, window.left // side, ceil(window.bottom / side), ceil(window.right / side))
+    wanted = is_searched(survey.tissue.cells[squares.slices]) & (survey.cellularity[squares.slices] > _PALEST_CHROMATIN)
+    parts = (part.moved(*squares.origin) for part in cover(wanted, _PART_MARGIN))
+    return [window.overlap(Window(*(edge * side for edge in part))) for part in parts]
 
 
 def _crops(grid: Grid, points: Array, side: int = JUDGE_SIDE) -> Array:
