@@ -103,7 +103,7 @@ def detect_mitoses(
     >>> list(detect_mitoses(field.image, pixel_size=0.25).table.columns)[:3]
     ['x', 'y', 'score']
     """
-    checked, model = MitosisSettings(**settings), MitosisModel.of(model)
+    checked, model = MitosisSettings().updated(**settings), MitosisModel.of(model)
     slide, regions = as_slide(image, pixel_size), regions or Regions()
     searched = regions.searched() if regions.others else regions
     scan = Scan.of(

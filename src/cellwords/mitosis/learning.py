@@ -56,7 +56,9 @@ def learn(
         known = model.memory.features if len(model.memory.features) else examples.features
         prior = inherited(model.opinion(known), base.logits(known))
     calibration, gain, threshold = calibrated(np.arange(len(truth)))
-    history = {"labels": dict(Counter(examples.labels.tolist()))} | ({"too_rare": too_rare} if too_rare else {})
+    history: dict[str, object] = {"labels": dict(Counter(examples.labels.tolist()))}
+    if too_rare:
+        history["too_rare"] = too_rare
 
     if base and gain < LEAST_GAIN and model.classes == base.classes and not _reshapes_words(settings):
         history |= {"lam": base.history["lam"], "unchanged": NO_GAIN}

@@ -161,8 +161,10 @@ class MitosisModel(StoredModel):
     def from_contents(cls, contents: Contents) -> Self:
         _, record, arrays = contents
         parts = {name.removeprefix("network."): data.tobytes() for name, data in arrays.items() if "network." in name}
-        context = {"context": Context(**record["context"])} if record["context"] else {}
-        extractor = _EXTRACTORS[record["extractor"]](**parts, **context, **record["extractor_settings"])
+        fields = record["extractor_settings"] | parts
+        if record["context"]:
+            fields["context"] = Context(**record["context"])
+        extractor = _EXTRACTORS[record["extractor"]](**fields)
         words = Words(arrays["atoms"], arrays["owner"], record["gamma"])
         words.check(extractor.samples(extractor.no_stored_features()).shape[1], len(record["classes"]))
         model = cls(

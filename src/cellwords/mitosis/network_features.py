@@ -70,7 +70,8 @@ class NetworkFeatures(FeatureExtractor):
     def judged(self, crops: Array) -> Array:
         """The judges' outputs for crops at their own spacing."""
         outputs = run_on_crops(self.judge, crops)
-        likely, quick_views, second_views = np.arange(len(crops)), [outputs.copy()], []
+        likely, quick_views = np.arange(len(crops)), [outputs.copy()]
+        second_views: list[Array] = []
         for lowest, orientation in zip(self.more_views_from, _FURTHER_ORIENTATIONS, strict=False):
             stays = outputs[likely, MITOSIS_LOGIT] >= lowest
             likely, turned = likely[stays], oriented(crops[likely[stays]], orientation)

@@ -81,7 +81,7 @@ def train_model(
     """
     if not isinstance(images, list | tuple):
         images, points, classes = [images], [points], classes if classes is None else [classes]
-    checked = TrainingSettings(**settings)
+    checked = TrainingSettings().updated(**settings)
     if fully_labelled is None:
         fully_labelled = checked.preset == "paper"
     complete = fully_labelled if isinstance(fully_labelled, Sequence) else [bool(fully_labelled)] * len(images)

@@ -1,5 +1,6 @@
 """From labelled feature vectors to words, starting from another model's or from nothing."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -85,7 +86,7 @@ class WordFitter:
             own_classes=tuple(known.named(name) for name in self.classes if name not in CLASSES.names),
         )
 
-    def _classifier(self, counts: Array) -> tuple[CellWordsClassifier, dict[int, Array]]:
+    def _classifier(self, counts: Array) -> tuple[CellWordsClassifier, dict[Hashable, Array]]:
         """The classifier to fit, and by class the words that it starts from."""
         settings, base = self.settings, self.base
         asked = [settings.background_atoms or settings.atoms, *[settings.atoms] * (len(counts) - 1)]
@@ -98,7 +99,9 @@ class WordFitter:
             return classifier, {}
 
         inherited = {code: base.words.atoms[base.words.owner == code] for code in range(len(base.classes))}
-        first_atoms = {code: atoms for code, atoms in inherited.items() if asked[code] in (None, len(atoms))}
+        first_atoms: dict[Hashable, Array] = {
+            code: atoms for code, atoms in inherited.items() if asked[code] in (None, len(atoms))
+        }
         supported = np.clip(counts // _EXAMPLES_PER_ATOM, 1, _MOST_NEW_CLASS_ATOMS).tolist()
         classifier.set_params(
             n_atoms=[atoms or most for atoms, most in zip(asked, supported, strict=True)], max_iter=_ROUNDS_FROM_BASE
