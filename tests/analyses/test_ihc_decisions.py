@@ -21,6 +21,11 @@ def with_dab(image, amounts):
     return transmit(optical_density(image, 244.0) + amounts[..., None] * DAB, 244.0)
 
 
+def pigmented(image, size, rarity):
+    noise = cv2.GaussianBlur(np.random.default_rng(0).standard_normal(image.shape[:2]), (0, 0), size)
+    return with_dab(image, 0.9 * cv2.GaussianBlur(1.0 * (noise > rarity * noise.std()), (0, 0), 0.5))
+
+
 @pytest.fixture(scope="module")
 def negative():
     return synthetic_ihc((448, 448), positive=0)
@@ -94,9 +99,17 @@ def test_brown_cytoplasm_makes_no_positive_case(negative, depth):
 
 @pytest.mark.parametrize(("size", "rarity"), [(0.8, 1.2)])
 def test_pigment_makes_no_positive_case(negative, size, rarity):
-    noise = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((448, 448)), (0, 0), size)
-    image = with_dab(negative.image, 0.9 * cv2.GaussianBlur(1.0 * (noise > rarity * noise.std()), (0, 0), 0.5))
+    image = pigmented(negative.image, size, rarity)
     assert cw.score_ihc(image, 0.5, "er", cells="all").summary["asco_cap"] not in ("positive", "low positive")
+
+
+def test_a_sound_control_does_not_hide_the_pigment_on_the_patients_piece(negative):
+    control = synthetic_ihc((448, 2240), positive=0.9, dab=0.9)
+    result = cw.score_ihc(side_by_side(pigmented(negative.image, 0.8, 1.2), control.image), 0.5, "er", cells="all")
+    patient, control = result.region_summaries()
+    assert (patient["quality"], patient["asco_cap"]) == ("stain is not nuclear", None)
+    assert (control["quality"], control["allred_total"]) == ("ok", 8)
+    assert result.with_pieces(["Piece 1"]).summary["percent_positive"] is None
 
 
 def test_a_pixel_size_that_the_nuclei_contradict_gets_no_score(ihc):

@@ -27,11 +27,16 @@ _UNSURE, _LOST = 0.56, 0.47  # the network's median confidence
 
 def causes(columns: Columns) -> list[Cause]:
     """Reasons to withhold the scores, from the measurements of all of the nuclei."""
+    is_wrong_size = len(columns["area"]) >= _FEWEST_NUCLEI and _sizes_are_implausible(columns)
+    return staining_causes(columns) + [Cause.WRONG_PIXEL_SIZE] * is_wrong_size
+
+
+def staining_causes(columns: Columns) -> list[Cause]:
+    """The reasons that may hold for one region or core, though the rest of the slide is sound."""
     if len(columns["area"]) < _FEWEST_NUCLEI:
         return []
     found = {
         Cause.NOT_NUCLEAR: _brown_is_not_nuclear(columns),
-        Cause.WRONG_PIXEL_SIZE: _sizes_are_implausible(columns),
         Cause.FADED: nuclei_look_faded(columns["haematoxylin"], columns["dab"], _BROWN),
     }
     return [cause for cause, is_seen in found.items() if is_seen]

@@ -48,13 +48,12 @@ class NucleusFinder:
             **self._stain_columns(densities, points),
             "area": outlines.areas(lengths * SPACING).astype(np.float16),
         }
-        vectors = {
+        vectors: dict[str, Array] = {
             "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
             "features": maps.features_at(centres).astype(np.float16),
         }
         kept = self._is_stained_tissue(densities.inside, points)
-        columns, vectors = ({name: rows[kept] for name, rows in group.items()} for group in (columns, vectors))
-        return TileFinds(points[kept], columns, vectors)
+        return TileFinds(points[kept], rows_of(columns, kept), rows_of(vectors, kept))
 
     def _read(self, window: Window) -> tuple[Array, Window]:
         """A tile with its margin and with white glass, and the part of it that is on the slide."""
@@ -95,5 +94,9 @@ def no_nuclei() -> TileFinds:
     """The names and types of what `NucleusFinder` gives, with no rows."""
     columns = _type_columns(np.empty(0), np.empty((0, 1)))
     columns |= dict.fromkeys([*_STAINS, "area"], np.empty(0, np.float16))
-    vectors = {"outline": np.empty((0, outlines.RAYS), np.uint8), "features": np.empty((0, FEATURES), np.float16)}
-    return TileFinds(np.empty((0, 2)), columns, vectors)
+    outline, features = np.empty((0, outlines.RAYS), np.uint8), np.empty((0, FEATURES), np.float16)
+    return TileFinds(np.empty((0, 2)), columns, {"outline": outline, "features": features})
+
+
+def rows_of(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
+    return {name: values[rows] for name, values in columns.items()}

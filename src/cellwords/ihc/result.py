@@ -15,16 +15,18 @@ from cellwords.analysis.pieces import scored_pieces
 from cellwords.analysis.result import Headlines, Result, Summary
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
-from cellwords.ihc import grading, outlines, pooling
+from cellwords.ihc import checks, grading, outlines, pooling
 from cellwords.ihc.classes import POSITIVE
 from cellwords.ihc.description import IHC
 from cellwords.ihc.grading import GRADES
 from cellwords.ihc.headlines import headlines
 from cellwords.ihc.model import NucleusModel
+from cellwords.ihc.nuclei import rows_of
 from cellwords.ihc.scores import scores
 from cellwords.ihc.settings import IhcSettings
 from cellwords.slide.base import LazyLevel
 from cellwords.slide.hotspot import Hotspot, disc_at, find_hotspot
+from cellwords.slide.regions import Regions
 from cellwords.slide.window import Window
 
 POSITIVE_GRADES = GRADES[1:]
@@ -96,6 +98,12 @@ class IhcResult(Result[IhcSettings]):
         types = model.sort(self.found.columns, self.found.vectors["features"])
         found = replace(self.found, columns=self.found.columns | types)
         return replace(self, model=model.identity, model_classes=model.kinds, found=found, signed_off=False)
+
+    def _cut_to(self, regions: Regions, *, may_be_empty: bool) -> Self:
+        """A part is checked by its own nuclei too, so that a sound control cannot hide what is wrong with it."""
+        part = super()._cut_to(regions, may_be_empty=may_be_empty)
+        causes = checks.staining_causes(rows_of(self.found.columns, np.flatnonzero(~part._outside)))
+        return replace(part, tissue=part.tissue.with_causes(*causes))
 
     @property
     def grade_codes(self) -> Array:

@@ -100,7 +100,7 @@ def scores(
 
     share, plausible = Fraction(positive, total), plausible_shares(positive, total, settings)
     interval = plausible if settings.model_error else wilson(positive, total)
-    figures |= {name: round(100 * float(value), 2) for name, value in zip(_PERCENTS, (share, *interval), strict=True)}
+    figures |= {name: round(100 * value, 2) for name, value in zip(_PERCENTS, (float(share), *interval), strict=True)}
     if settings.marker is None:
         return figures | {"notes": ""}
     needed = settings.fewest_ki67 if settings.marker == "ki67" else settings.fewest_nuclei

@@ -158,7 +158,8 @@ class TissueModel(StoredModel):
         if record["stains"] not in STAIN_NAMES or not SQUARE_UM / 32 <= record["spacing"] <= SQUARE_UM:
             raise ValueError("its stains or its spacing are not known")
         encoder = Encoder(arrays["network"].tobytes(), record["spacing"], record["stains"])
-        return cls(tuple(record["names"]), encoder, words, *(arrays[name] for name in _ARRAYS), name=record["name"])
+        learnt = {name: arrays[name] for name in _ARRAYS}
+        return cls(tuple(record["names"]), encoder, words, name=record["name"], **learnt)
 
     @classmethod
     def of(cls, model: StoredModel | PathLike | None) -> Self:

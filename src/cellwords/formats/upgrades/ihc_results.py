@@ -29,6 +29,7 @@ def _to_version_3(contents: Contents) -> Contents:
 
     count = len(arrays["points"])
     arrays["column.centre"] = arrays["column.dab"]
+    arrays["column.stray"] = np.zeros_like(arrays["column.dab"])
     arrays["column.other_type"] = np.ones(count, np.int8)
     arrays["column.type_margin"] = np.ones(count, np.float16)
     return Contents(contents.kind, contents.record | {"settings": settings}, arrays)
