@@ -1,4 +1,4 @@
-"""The figures of the nucleus model's card that `cellwords evaluate nuclei` does not give.
+"""The figures of the nucleus model's card.
 
 python -m benchmarks.nuclei IHC_FOLDER [LYMPH_NODE.tif]
 """
@@ -12,8 +12,9 @@ import pandas as pd
 
 import cellwords as cw
 from cellwords.arrays import Array
-from cellwords.evaluation.nuclei import MATCH_UM
+from cellwords.evaluation.nuclei import MATCH_UM, evaluate_nuclei
 from cellwords.ihc.grading import GRADES
+from cellwords.ihc.settings import WEAK_FROM
 from cellwords.metrics.detection import pair_points
 from cellwords.stain.density import STANDARD_VECTORS, estimate_white, optical_density, transmit
 
@@ -21,6 +22,12 @@ PIXEL_SIZES = {"bcdata": 0.25, "shidc": 0.2, "endonuke": 0.5, "tmarker": 0.23, "
 NODE_TEST_BOXES = [
     np.s_[top : top + 400, left : left + 400] for top in (2800, 4200, 5600) for left in (2000, 4000, 6000)
 ]
+
+
+def accuracy(data: Path, name: str, positive_nuclei: str = "any brown") -> dict[str, float]:
+    """What `cellwords evaluate nuclei` gives for a set's test fields."""
+    outcome = evaluate_nuclei(data / name / "test", PIXEL_SIZES[name], positive_nuclei=positive_nuclei)
+    return outcome.table[0]
 
 
 def _test_types(folder: Path) -> pd.DataFrame:
@@ -36,18 +43,24 @@ def endonuke_types(data: Path) -> dict[str, float]:
         caught, hits = pair_points(marks[["y", "x"]].to_numpy(), result.points, MATCH_UM / 0.5)
         types = marks["type"].to_numpy()[caught]
         found.update(types)
-        counted.update(types[result.cells.among(*GRADES)[hits]])
+        counted.update(types[_is_counted(result)[hits]])
     return {name: counted[name] / found[name] for name in ("epithelium", "stroma")}
 
 
+def _is_counted(result: cw.IhcResult) -> Array:
+    """For each of the result's points."""
+    return result.cells.among(*GRADES)[result.listed]
+
+
 def tmarker_f1(data: Path) -> dict[str, float]:
-    """F1 against the first pathologist, of the model and of the second pathologist."""
+    """F1 of the model against each pathologist, and of one pathologist against the other."""
     hits, points = Counter[str](), Counter[str]()
     for name, marks in _test_types(data / "tmarker").groupby("image"):
         first, second = (own[["y", "x"]].to_numpy() for _, own in marks.groupby("pathologist"))
-        for who, found in (("model", cw.score_ihc(data / "tmarker" / name, 0.23).points), ("pathologist", second)):
-            hits[who] += len(pair_points(first, found, MATCH_UM / 0.23)[0])
-            points[who] += len(first) + len(found)
+        found = cw.score_ihc(data / "tmarker" / name, 0.23).points
+        for who, pair in {"first": (first, found), "second": (second, found), "between": (first, second)}.items():
+            hits[who] += len(pair_points(*pair, MATCH_UM / 0.23)[0])
+            points[who] += sum(map(len, pair))
     return {who: 2 * hits[who] / points[who] for who in hits}
 
 
@@ -56,18 +69,16 @@ def cores(data: Path) -> pd.DataFrame:
     rows = []
     for name, percent in pd.read_csv(data / "cores.csv").itertuples(index=False):
         result = cw.score_ihc(data / "cores" / name, 0.23, "ki67")
-        dark_only = result.with_settings(positive_nuclei="dark only").summary["percent_positive"]
-        figures = {key: result.summary[key] for key in ("percent_positive", "percent_low", "percent_high", "nuclei")}
-        rows.append({"pathologist": percent, **figures, "dark_only": dark_only})
+        ours = {rule: result.with_settings(positive_nuclei=rule).summary["percent_positive"] for rule in WEAK_FROM}
+        figures = {key: result.summary[key] for key in ("percent_low", "percent_high", "nuclei", "not_counted")}
+        rows.append({"pathologist": percent, **ours, **figures})
     return pd.DataFrame(rows)
 
 
 def node_counted(path: Path) -> float:
     """The share of a lymph node's nuclei that is counted, in a part that the model has not seen."""
     level = cw.open_slide(path).levels[0]
-    summaries = [cw.score_ihc(level[box], 0.5).summary for box in NODE_TEST_BOXES]
-    counted, others = (sum(summary[key] for summary in summaries) for key in ("nuclei", "not_counted"))
-    return counted / (counted + others)
+    return float(np.mean(np.concatenate([_is_counted(cw.score_ihc(level[box], 0.5)) for box in NODE_TEST_BOXES])))
 
 
 def with_dab(image: Array, present: bool) -> Array:
@@ -81,27 +92,39 @@ def with_dab(image: Array, present: bool) -> Array:
     return transmit(np.dstack(amounts) @ vectors, white)
 
 
-def types_changed_by_dab(data: Path, name: str, most: int = 8) -> dict[str, float]:
-    """The share of nuclei that are counted with DAB removed, or added, and were not before; or the reverse."""
-    size, changed = PIXEL_SIZES[name], {"removed": [], "added": []}
+def types_changed_by_dab(data: Path, name: str, most: int = 12) -> dict[str, float]:
+    """With DAB removed and with it added, the shares of the nuclei that come to be counted, and that cease to be."""
+    size, changes = PIXEL_SIZES[name], {"removed": [], "added": []}
     for path in sorted(path for path in (data / name / "test").iterdir() if path.suffix != ".csv")[:most]:
         image = np.asarray(cw.open_slide(path).levels[0])
         before = cw.score_ihc(image, size)
-        for change, flips in changed.items():
-            after = cw.score_ihc(with_dab(image, present=change == "added"), size)
+        for dab, steps in changes.items():
+            after = cw.score_ihc(with_dab(image, present=dab == "added"), size)
             old, new = pair_points(before.points, after.points, MATCH_UM / size)
-            flips.extend(before.cells.among(*GRADES)[old] != after.cells.among(*GRADES)[new])
-    return {change: float(np.mean(flips)) for change, flips in changed.items()}
+            steps.extend(_is_counted(after)[new].astype(int) - _is_counted(before)[old])
+    return {
+        f"{dab}, {direction}": float(np.mean(np.equal(steps, step)))
+        for dab, steps in changes.items()
+        for direction, step in (("gained", 1), ("lost", -1))
+    }
+
+
+def show(title: str, figures: dict[str, float]) -> None:
+    print(f"{title}:", ", ".join(f"{name} {value:.4g}" for name, value in figures.items()), flush=True)
 
 
 def main(data: Path, node: Path | None = None) -> None:
-    print("EndoNuke, counted:", endonuke_types(data))
-    print("TMARKER, F1:", tmarker_f1(data))
+    for name in ("bcdata", "shidc"):
+        for rule in WEAK_FROM:
+            show(f"{name}, {rule}", accuracy(data, name, rule))
+    show("endonuke", accuracy(data, "endonuke") | endonuke_types(data))
+    show("tmarker, F1", tmarker_f1(data))
     for name in ("bcdata", "shidc", "endonuke"):
-        print(f"{name}, changed by DAB:", types_changed_by_dab(data, name))
-    print(cores(data))
+        show(f"{name}, with DAB", types_changed_by_dab(data, name))
+    print((table := cores(data)).to_string())
+    show("cores, mean error", {rule: (table[rule] - table["pathologist"]).abs().mean() for rule in WEAK_FROM})
     if node:
-        print("Lymph node, counted:", node_counted(node))
+        show("lymph node", {"counted": node_counted(node)})
 
 
 if __name__ == "__main__":

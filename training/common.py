@@ -44,11 +44,16 @@ def refocus(crop: Array, rng: np.random.Generator) -> Array:
 
 
 def optimise(
-    network: nn.Module, loss_of: Callable[[int], Tensor], steps: int, rate: float, checkpoint: Path
+    network: nn.Module,
+    loss_of: Callable[[int], Tensor],
+    steps: int,
+    rate: float,
+    checkpoint: Path,
+    method: type[torch.optim.AdamW] = torch.optim.AdamW,
 ) -> nn.Module:
     """Train with AdamW for one cycle and return the averaged weights. Resumes from `checkpoint`."""
     network.to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    optimiser = method(network.parameters(), rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 30 / max(steps, 60)), use_buffers=True)
     parts = (network, optimiser, schedule, average)

@@ -1,6 +1,6 @@
 """Rebuild the shipped nucleus model, and the encoders of paint to teach.
 
-python -m training.nuclei IHC_FOLDER LYMPH_NODE.tif --start EARLIER.cellwords --out models
+python -m training.nuclei IHC_FOLDER ATLAS_FOLDER BRECAHAD_FOLDER --start EARLIER.cellwords --out models
 """
 
 import logging
@@ -13,19 +13,21 @@ import typer
 
 from cellwords.ihc.model import NucleusModel
 from training import nuclei_fields as fields
+from training import nuclei_he_fields as he_fields
 from training.common import log
 from training.nuclei_fitting import Batches, Source, as_model, judge, train
 from training.nuclei_network import NucleusNet, as_tensors, start_from
 from training.tissue_encoders import HeEncoder, IhcEncoder, export_encoder
 
 STEPS, RATES = (5000, 3500), (2.5e-3, 1.2e-3)  # with a quarter of the fields left out, and then with all
-NODE_FIELDS, GENERATED_FIELDS = 60, 40
-CALIBRATION_BATCHES = 8
+NODE_FIELDS, GENERATED_FIELDS, BENIGN_FIELDS = 60, 40, 32
+CALIBRATION_BATCHES = 4
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="The folder of bcdata, shidc, endonuke and tmarker.")],
-    node: Annotated[Path, typer.Argument(help="The lymph node in cytokeratin, at 0.5 µm.")],
+    atlas: Annotated[Path, typer.Argument(help="The folder of node-ck, keloid, fat-necrosis and fistula, as .tif.")],
+    brecahad: Annotated[Path, typer.Argument(help="The folder of BreCaHAD's fields.")],
     start: Annotated[Path, typer.Option(help="The nucleus model whose weights find nuclei at the start.")],
     out: Annotated[Path, typer.Option(help="The folder for the model and the encoders.")],
     checkpoints: Path = Path("checkpoints"),
@@ -33,12 +35,14 @@ def main(
 ) -> None:
     earlier, rng = NucleusModel.of(start), np.random.default_rng(seed)
     sources = {
-        "BCData": Source(fields.breast_fields(data / "bcdata/train", 0.25, earlier), 0.13, grafted=0.35, twinned=3),
-        "SHIDC": Source(fields.breast_fields(data / "shidc/train", 0.2, earlier), 0.19, grafted=0.35, twinned=3),
-        "EndoNuke": Source(fields.endonuke_fields(data / "endonuke", earlier), 0.43, grafted=0.1, run=5),
-        "TMARKER": Source(fields.tmarker_fields(data / "tmarker", earlier), 0.15, grafted=0.25, run=2, twinned=2),
-        "lymph node": Source(fields.node_fields(node, NODE_FIELDS, earlier, rng), 0.06),
-        "generated": Source(fields.generated_fields(GENERATED_FIELDS, earlier, rng), 0.04),
+        "BCData": Source(fields.breast_fields(data / "bcdata/train", 0.25, earlier), 0.18, grafted=0.35, twinned=3),
+        "SHIDC": Source(fields.breast_fields(data / "shidc/train", 0.2, earlier), 0.2, grafted=0.35, twinned=3),
+        "EndoNuke": Source(fields.endonuke_fields(data / "endonuke", earlier), 0.4, grafted=0.1, run=5),
+        "TMARKER": Source(fields.tmarker_fields(data / "tmarker", earlier), 0.11, grafted=0.25, run=2, twinned=2),
+        "lymph node": Source(fields.node_fields(atlas / "node-ck.tif", NODE_FIELDS, earlier, rng), 0.05),
+        "generated": Source(fields.generated_fields(GENERATED_FIELDS, earlier, rng), 0.06),
+        "benign": Source(he_fields.benign_fields(atlas, BENIGN_FIELDS, earlier, rng), 0.04),
+        "carcinoma": Source(he_fields.carcinoma_fields(brecahad, 0.25, earlier, rng), 0.08),
     }
     torch.manual_seed(seed)
     network = fit(NucleusNet(), earlier, sources, STEPS, checkpoints, seed)

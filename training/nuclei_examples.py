@@ -65,7 +65,7 @@ def examples(field: Field, lymphocytes: Array | None, twinned: bool, rng: np.ran
     is_glass = cv2.blur(crop.density.max(axis=2), (5, 5))[::2, ::2] < 0.05
     if lymphocytes is not None:
         crop = _graft(crop, lymphocytes, rng)
-    changes = (False, True) if twinned else (rng.random() < 0.4,)
+    changes = (False, True) if twinned else (rng.random() < 0.25,)
     images = np.array([_restain(crop, change_dab, rng) for change_dab in changes])
     images[:, inside == 0] = OUTSIDE
 
@@ -74,7 +74,7 @@ def examples(field: Field, lymphocytes: Array | None, twinned: bool, rng: np.ran
     _, epithelial = _peaks(crop.points[crop.labels[:, 0] == 1])
     known = 1 if field.complete else np.where((distance < SAME_NUCLEUS) | is_glass, 1, UNMARKED_WEIGHT)
     marks_tumour_only = not field.is_marked.all()
-    heat = [nuclei, epithelial, judged[::2, ::2] * known, judged[::2, ::2] * marks_tumour_only]
+    heat = [nuclei, epithelial, judged[::2, ::2] * known * field.teaches_finding, judged[::2, ::2] * marks_tumour_only]
     types = _type_maps(crop)
     types[3] *= judged[2::4, 2::4]
     return [Example(image, np.array(heat, np.float32), types) for image in images]

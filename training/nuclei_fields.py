@@ -21,7 +21,8 @@ from cellwords.stain.matching import rebalance
 
 # A label is the types that it allows (epithelial, stromal, immune), and then its weight in the loss.
 EPITHELIAL, STROMAL, IMMUNE = (1, 0, 0, 1.0), (0, 1, 0, 0.6), (0, 0, 1, 0.25)
-NOT_EPITHELIAL, ANY_TYPE = (0, 1, 1, 0.6), (1, 1, 1, 0.0)
+NOT_EPITHELIAL = (0, 1, 0.5, 0.6)  # it is more often stromal than immune
+ANY_TYPE = (1, 1, 1, 0.0)
 RARE_EPITHELIAL, RARE_IMMUNE = (1, 0, 0, 1.6), (0, 0, 1, 5.0)
 
 BREAST_LABELS = {"positive": EPITHELIAL, "negative": EPITHELIAL, "lymphocyte": RARE_IMMUNE}
@@ -44,6 +45,7 @@ class Field:
     labels: Array  # a row for each point
     is_marked: Array  # the point was placed by a person, or is known
     complete: bool  # every nucleus is marked
+    teaches_finding: bool = True  # without it, only the types are learnt from
 
 
 def breast_fields(folder: Path, pixel_size: float, finder: NucleusModel) -> list[Field]:
@@ -92,7 +94,7 @@ def node_fields(slide: Path, count: int, finder: NucleusModel, rng: np.random.Ge
         is_brown = image[..., 0] > image[..., 2] + 25.0
         if is_brown.mean() > 0.002 or image.mean() > 215:
             continue
-        points, masks = _find(image, finder)
+        points, masks = find_nuclei(image, finder)
         if len(points) >= NODE_FEWEST_NUCLEI:
             labels = np.tile(IMMUNE, (len(points), 1))
             fields.append(Field(image, masks, points, labels, np.ones(len(points), bool), complete=False))
@@ -128,7 +130,7 @@ def _field(
     surveyed = _survey(source, pixel_size)
     image = _read(surveyed, Window.of(surveyed.grid.shape))
     points = (points + 0.5) / surveyed.grid.step - 0.5
-    found, masks = _find(image, finder)
+    found, masks = find_nuclei(image, finder)
     field = Field(image, masks, points, np.array(labels, float), np.ones(len(points), bool), complete=others is None)
     if field.complete:
         return field
@@ -149,7 +151,7 @@ def _read(surveyed: Survey, window: Window) -> Array:
     return rebalance(surveyed.white, 255.0)(surveyed.read(window, 0)[0])
 
 
-def _find(image: Array, finder: NucleusModel) -> tuple[Array, Array]:
+def find_nuclei(image: Array, finder: NucleusModel) -> tuple[Array, Array]:
     """The centres of the nuclei, and an image of their numbers."""
     result = score_ihc(image, SPACING, model=finder, cells="all", workers=1)
     return result.points, np.asarray(result.labels()[:]).astype(np.uint16)

@@ -19,8 +19,9 @@ from training.common import export, optimise
 from training.nuclei_examples import OUTSIDE, Example, examples, lymphocyte_patches
 from training.nuclei_fields import Field
 from training.nuclei_network import NucleusNet, loss
+from training.nuclei_optimiser import Muon
 
-CROPS, TWINS = 6, 2
+CROPS, TWINS = 13, 3
 LEFT_OUT_EVERY = 4
 TYPES = "tumour", "stromal", "immune"
 MARGIN, BORDER = 112, 32  # what lies past the margin hardly reaches the maps, so tiles leave no seams
@@ -72,7 +73,7 @@ class Batches:
 
 
 def train(network: NucleusNet, batches: Batches, steps: int, rate: float, checkpoint: Path) -> NucleusNet:
-    return optimise(network, lambda _: loss(network, batches.draw(), TWINS), steps, rate, checkpoint)
+    return optimise(network, lambda _: loss(network, batches.draw(), TWINS), steps, rate, checkpoint, Muon)
 
 
 def as_model(network: NucleusNet) -> NucleusModel:

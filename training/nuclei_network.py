@@ -12,7 +12,15 @@ from cellwords.ihc.maps import FEATURES
 from training.common import conv
 from training.nuclei_examples import Example
 
-HEAT_WEIGHT, EPITHELIAL_HEAT_WEIGHT, TYPE_WEIGHT, TWIN_WEIGHT = 10.0, 5.0, 2.0, 6.0
+HEAT_WEIGHT, EPITHELIAL_HEAT_WEIGHT, TYPE_WEIGHT, TWIN_WEIGHT = 10.0, 10.0, 2.0, 4.0
+
+
+class InFullPrecision(nn.Sequential):
+    """Layers that stay in 32 bits while the rest are trained in 16."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(maps.float())
 
 
 class Finder(nn.Module):
@@ -28,8 +36,8 @@ class Finder(nn.Module):
         self.heat = nn.Conv2d(16, 1, 3, padding=1)
         nn.init.constant_(self.heat.bias, -2.5)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The heat map at half size, and features at a quarter and at a sixteenth."""
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The heat map at half size, and features at a quarter, an eighth and a sixteenth."""
         half = self.to_half(image.permute(0, 3, 1, 2).float() * (4 / 255) - 2.5)
         quarter = self.to_quarter(half)
         eighth = self.to_eighth(quarter)
@@ -37,7 +45,7 @@ class Finder(nn.Module):
         eighth = self.up_eighth(torch.cat([eighth, _enlarged(sixteenth, 2)], 1))
         quarter = self.up_quarter(self.across(quarter) + _enlarged(eighth, 2))
         heat = self.heat(self.up_half(half + _enlarged(self.narrow(quarter), 2)))
-        return heat.sigmoid(), quarter, sixteenth
+        return heat.float().sigmoid(), quarter, eighth, sixteenth
 
 
 class NucleusNet(nn.Module):
@@ -45,23 +53,27 @@ class NucleusNet(nn.Module):
 
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
-        mobile = timm.create_model("mobilenetv2_100.ra_in1k", pretrained=pretrained)
+        mobile = timm.create_model("mobilenetv2_100.ra_in1k", pretrained=pretrained, act_layer="relu")
+        for stage in mobile.blocks[1:4]:  # strided depthwise layers train ten times slower in 16 bits
+            stage[0].conv_dw = InFullPrecision(stage[0].conv_dw)
         self.finder = Finder(mobile)
         self.tissue = nn.Sequential(mobile.blocks[3][2], _pointwise(64, 96))
         self.surroundings = nn.AvgPool2d(5, 1, 2, count_include_pad=False)
         self.context = nn.Sequential(_pointwise(192, 64), nn.Dropout2d(0.1), nn.Conv2d(64, FEATURES, 1))
-        self.nucleus = nn.Conv2d(FEATURES, FEATURES, 1)
+        self.nucleus = nn.Sequential(conv(FEATURES, FEATURES), nn.Conv2d(FEATURES, FEATURES, 1))
+        self.chromatin = nn.Conv2d(FEATURES, FEATURES, 1)
         self.types = nn.Conv2d(FEATURES, 3, 1)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The heat map at half size; at a quarter, each type's probability and the features that it is read from."""
-        heat, quarter, sixteenth = self.finder(image)
-        features = self.type_features(quarter, self.tissue(sixteenth))
-        return heat, self.types(features).softmax(1), features
+        heat, quarter, eighth, sixteenth = self.finder(image)
+        features = self.type_features(quarter, eighth, self.tissue(sixteenth))
+        return heat, self.types(features).float().softmax(1), features
 
-    def type_features(self, quarter: Tensor, tissue: Tensor) -> Tensor:
-        context = self.context(torch.cat([tissue, self.surroundings(tissue)], 1))
-        return functional.relu(self.nucleus(quarter) + _enlarged(context, 4))
+    def type_features(self, quarter: Tensor, eighth: Tensor, tissue: Tensor) -> Tensor:
+        context = _enlarged(self.context(torch.cat([tissue, self.surroundings(tissue)], 1)), 2)
+        nucleus = self.nucleus(eighth + context) + context
+        return functional.relu(self.chromatin(quarter) + _enlarged(nucleus, 2))
 
 
 def _pointwise(inputs: int, outputs: int) -> nn.Sequential:
@@ -79,7 +91,8 @@ def as_tensors(examples: list[Example]) -> list[Tensor]:
 def loss(network: NucleusNet, examples: list[Example], twins: int) -> Tensor:
     """The first `twins` examples are the last ones with other DAB, and should get the same types."""
     images, peaks, labels = as_tensors(examples)
-    heat, types, _ = network(images)
+    with torch.autocast("cpu", torch.bfloat16):
+        heat, types, _ = network(images)
     epithelial_heat = heat * _enlarged(types[:, :1], 2)
     drawn = torch.cat([heat, epithelial_heat], 1).clamp(1e-6, 1 - 1e-6)
     weights = peaks[:, 2:] * torch.tensor([HEAT_WEIGHT, EPITHELIAL_HEAT_WEIGHT])[:, None, None]

@@ -36,9 +36,10 @@ class IhcEncoder(nn.Module):
         self.network = network
 
     def forward(self, image: Tensor) -> Tensor:
-        _, quarter, sixteenth = self.network.finder(image)
+        _, quarter, eighth, sixteenth = self.network.finder(image)
         tissue = self.network.tissue(sixteenth)
-        fine = [functional.avg_pool2d(maps, 4) for maps in (quarter, self.network.type_features(quarter, tissue))]
+        types = self.network.type_features(quarter, eighth, tissue)
+        fine = [functional.avg_pool2d(maps, 4) for maps in (quarter, types)]
         return torch.cat([*fine, sixteenth, tissue], 1).permute(0, 2, 3, 1)
 
 

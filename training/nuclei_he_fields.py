@@ -1,0 +1,94 @@
+"""Fields in H&E, redrawn in haematoxylin alone. They add the scar, fat and breast stroma that the IHC sets lack.
+
+Their nuclei are model-labelled: found by the starting model, and typed by their slide or by their shape.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+from skimage.measure import regionprops_table
+
+from cellwords.arrays import Array
+from cellwords.ihc.model import NucleusModel
+from cellwords.ihc.nuclei import SPACING
+from cellwords.slide.opening import as_slide
+from cellwords.slide.window import Window
+from cellwords.stain.density import HAEMATOXYLIN, optical_density, transmit
+from training.nuclei_fields import ANY_TYPE, EPITHELIAL, NOT_EPITHELIAL, STROMAL, Field, find_nuclei
+
+# Parts of the atlas's slides that hold no epithelium, with each slide's pixel size.
+BENIGN_BOXES = {
+    "keloid": (Window(9000, 8000, 17000, 24000), 0.5),
+    "fat-necrosis": (Window(19000, 1500, 35000, 26000), 0.5),
+    "fistula": (Window(13000, 14000, 26000, 40000), 0.4046),
+}
+SIDE, FEWEST_NUCLEI = 192, 12
+LYMPHOCYTE = (0, 0, 1, 1.0)
+_TUMOUR_FROM_UM2, _LYMPHOCYTE_TO_UM2, _SPINDLE_TO_UM2 = 40, 26, 30
+_ROUND_TO, _SPINDLE_FROM = 1.35, 1.7  # a nucleus's length over its width
+_GLASS, _STAINED_FROM = 242.0, 0.08
+_SMALL_TO, _APART_UM = 0.6, 14  # a nucleus with this share of the tumour's area, so far from any of it, is not of it
+_DARK_FROM = 1.2  # times the density of the field's median nucleus
+
+
+def benign_fields(atlas: Path, count: int, finder: NucleusModel, rng: np.random.Generator) -> list[Field]:
+    """`count` fields of each benign slide. None of their nuclei is epithelial."""
+    fields = []
+    for name, (box, pixel_size) in BENIGN_BOXES.items():
+        grid = as_slide(atlas / f"{name}.tif", pixel_size).grid(SPACING)
+        first, last = np.reshape(box, (2, 2)) // grid.step
+        wanted = len(fields) + count
+        while len(fields) < wanted:
+            top, left = rng.integers(first, last).tolist()
+            field = _field(grid.read(Window(top, left, top + SIDE, left + SIDE)), finder, rng, is_benign=True)
+            if len(field.points) >= FEWEST_NUCLEI:
+                fields.append(field)
+    return fields
+
+
+def carcinoma_fields(folder: Path, pixel_size: float, finder: NucleusModel, rng: np.random.Generator) -> list[Field]:
+    """Fields of breast carcinoma. Only nuclei of a plain size and shape get a type."""
+    grids = (as_slide(path, pixel_size).grid(SPACING) for path in sorted(folder.glob("*.jpg")))
+    return [_field(grid.read(Window.of(grid.shape)), finder, rng, is_benign=False) for grid in grids]
+
+
+def _field(image: Array, finder: NucleusModel, rng: np.random.Generator, is_benign: bool) -> Field:
+    image = _in_haematoxylin(image, rng)
+    points, masks = find_nuclei(image, finder)
+    labels = np.tile(NOT_EPITHELIAL if is_benign else ANY_TYPE, (len(points), 1))
+    if len(points) >= FEWEST_NUCLEI:
+        for label, numbers in _by_shape(image, masks).items():
+            if not (is_benign and label == EPITHELIAL):
+                labels[np.isin(masks[tuple(np.rint(points).astype(int).T)], numbers)] = label
+    return Field(image, masks, points, labels, np.ones(len(points), bool), complete=False, teaches_finding=False)
+
+
+def _in_haematoxylin(image: Array, rng: np.random.Generator) -> Array:
+    """Eosin becomes the faint blue of unstained tissue."""
+    red, green, _ = np.moveaxis(np.maximum(optical_density(image, _GLASS), 0), -1, 0)
+    is_tissue = green > _STAINED_FROM
+    eosins_red = np.quantile(red[is_tissue] / green[is_tissue], 0.4) if is_tissue.any() else 0
+    amounts = np.maximum(red - eosins_red * green, 0) + rng.uniform(0.03, 0.1) * green
+    amounts *= rng.uniform(0.5, 0.85) / max(np.quantile(amounts, 0.998), 0.15)
+    return transmit(amounts[..., None] * HAEMATOXYLIN, 255.0)
+
+
+def _by_shape(image: Array, masks: Array) -> dict[tuple, Array]:
+    """For each type's label, the numbers in `masks` of the nuclei that plainly have it."""
+    properties = "label", "area", "axis_major_length", "axis_minor_length", "intensity_mean", "centroid"
+    numbers, area, length, width, density, *centres = regionprops_table(
+        masks, optical_density(image)[..., 0], properties, spacing=(SPACING, SPACING)
+    ).values()
+    is_round, is_spindle = length < _ROUND_TO * width, length > _SPINDLE_FROM * width
+    is_dark = density > _DARK_FROM * np.median(density)
+    is_tumour = (area > _TUMOUR_FROM_UM2) & ~is_spindle
+    is_small = area < _SMALL_TO * np.median(np.r_[area[is_tumour], _TUMOUR_FROM_UM2])
+    places = np.column_stack(centres)
+    is_apart = KDTree(places[is_tumour]).query(places)[0] > _APART_UM
+    return {
+        EPITHELIAL: numbers[is_tumour],
+        NOT_EPITHELIAL: numbers[is_small & is_apart],
+        STROMAL: numbers[(area < _SPINDLE_TO_UM2) & is_spindle],
+        LYMPHOCYTE: numbers[(area < _LYMPHOCYTE_TO_UM2) & is_round & is_dark],
+    }
