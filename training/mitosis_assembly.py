@@ -28,8 +28,8 @@ from training.mitosis_rounds import Networks, export_screen
 from training.mitosis_sources import Source
 
 # Chosen on the slides and patients that are left out.
-SCREEN_FROM, MORE_VIEWS_FROM = -2.0, (-2.5, -1.5)
-CONTEXT = Context(look_alike_from=-1.5, usual=150.0, fewest=150.0, weight=0.5)
+SCREEN_FROM, MORE_VIEWS_FROM = -1.5, (-2.5, -1.5)
+CONTEXT = Context(look_alike_from=-1.0, usual=300.0, fewest=120.0, weight=0.6)
 
 APPEARANCE_FEATURES = 40
 PROJECTED_EXAMPLES, REHEARSED_EXAMPLES = 3000, 400
