@@ -52,22 +52,31 @@ contributions:
   widgets:
     - command: napari-cellwords.mitoses
       display_name: Mitoses
+      tabify: true
     - command: napari-cellwords.ihc
       display_name: IHC
+      tabify: true
     - command: napari-cellwords.study
       display_name: Study
+      default_dock_area: bottom
     - command: napari-cellwords.paint
       display_name: Paint to teach
+      tabify: true
     - command: napari-cellwords.microarray
       display_name: Tissue microarray
+      tabify: true
     - command: napari-cellwords.normalise
       display_name: Normalise colour
+      tabify: true
     - command: napari-cellwords.compare
       display_name: Compare normalisers
+      tabify: true
     - command: napari-cellwords.candidates
       display_name: Extract candidates
+      tabify: true
     - command: napari-cellwords.train
       display_name: Train Cell Words
+      tabify: true
   menus:
     napari/layers/classify:
       - command: napari-cellwords.mitoses

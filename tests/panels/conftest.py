@@ -51,7 +51,7 @@ class User:
 
     def open_file(self, panel, path):
         self.monkeypatch.setattr(forms, "ask_file", lambda *_: path)
-        self.press(panel.header.open_button)
+        self.press(panel.header.open_button, panel)
         return self.viewer.layers[-1]
 
     def key(self, key, modifier=NO_KEY):

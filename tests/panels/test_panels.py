@@ -6,6 +6,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QTabBar, QTableWidget
 
 import cellwords as cw
+from cellwords.plugin.panels import mitosis_tools
 from cellwords.plugin.task import Task
 from tests.helpers import save_labelled
 
@@ -23,6 +24,26 @@ def test_a_panel_fits_a_laptop_has_tooltips_and_explains_an_empty_viewer(user, n
     assert not [c for c in controls if not c.toolTip() and not isinstance(c.parent(), QTabBar | QTableWidget)]
     user.press(panel.run_button, panel)
     assert "Choose" in panel.runner.message.text()
+
+
+def choose_in_plugins_menu(user, name):
+    user.window.activateWindow()
+    menu = next(action.menu() for action in user.window.menuBar().actions() if "Plugins" in action.text())
+    menu.aboutToShow.emit()
+    ours = next(action.menu() for action in menu.actions() if action.text() == "Cell Words")
+    next(action for action in ours.actions() if action.text().startswith(name)).trigger()
+    user.qtbot.wait(50)
+
+
+def test_the_plugins_menu_brings_forward_the_one_panel_and_the_window_keeps_its_size(viewer, user):
+    user.window.resize(1440, 860)
+    mitoses, _ = user.open("Mitoses"), user.open("IHC")
+    size = user.window.size()
+    for name in ("Study", "Paint to teach", "Mitoses"):
+        choose_in_plugins_menu(user, name)
+    assert user.window.findChildren(type(mitoses)) == [mitoses]
+    assert not mitoses.visibleRegion().isEmpty()
+    assert user.window.size() == size
 
 
 @pytest.mark.parametrize("how", ["cancel", "delete the layer", "close the viewer"])
@@ -85,6 +106,20 @@ def test_training_from_a_folder(viewer, user, tmp_path):
     user.press(panel.complete)
     user.press(panel.run_button, panel)
     assert cw.load_model(tmp_path / "a.cellwords").words.atoms.shape == (8, 81 * 81)
+
+
+def test_training_asks_what_an_unknown_class_means(viewer, user, tmp_path, he, monkeypatch):
+    viewer.add_image(he.image, metadata={"pixel_size": 0.25})
+    viewer.add_points(he.points, features={"class": ["Teilung"] * len(he.points)})
+    asked = []
+    monkeypatch.setattr(mitosis_tools, "ask_meaning", lambda _, label, classes: asked.append(label) or "mitosis")
+    panel = user.open("Train Cell Words")
+    panel.out.value = tmp_path / "mine.cellwords"
+    user.press(panel.complete)
+    user.press(panel.run_button)
+    user.qtbot.waitUntil(lambda: panel.runner.message.text().startswith("Saved"), timeout=180_000)
+    assert asked == ["Teilung"]
+    assert cw.load_model(panel.out.value).history["labels"]["mitosis"] == len(he.points)
 
 
 def test_normalising_and_exporting(viewer, user, tmp_path, ihc):

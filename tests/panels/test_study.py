@@ -55,7 +55,11 @@ def test_from_the_worklist_to_the_table_of_cases(viewer, user, results, monkeypa
         user.key("A")
     assert (review.next_cell(), review.result.summary["nottingham_score"]) == (None, 3)
     panel.tabs.setCurrentWidget(form := panel.case_form)
-    form.form.controls["tubules"].value, form.form.controls["pleomorphism"].value = 3, 2
+    form.form.controls["tubules"].value = 3
+    user.qtbot.mouseClick(box := form.form.controls["pleomorphism"].native, Qt.MouseButton.LeftButton)
+    box.setCurrentText("2")
+    box.hidePopup()
+    assert user.window.focusWidget() is not box  # or N would choose "not chosen"
     assert "Nottingham grade: 3" in form.figures.text()
     shown = []
     monkeypatch.setattr(QDesktopServices, "openUrl", shown.append)
@@ -66,7 +70,7 @@ def test_from_the_worklist_to_the_table_of_cases(viewer, user, results, monkeypa
         view = go_on(user, panel)
         assert set(viewer.layers) - {view.hotspot} == {view.image, *view.layers} - {view.hotspot}
         assert (view.image.name, len(view.points.data)) == (name, len(view.result.points))
-        user.press(user.open("IHC").review_tab.signed_off)
+        user.key("S")
     assert form.form.values()["tubules"] is None
 
     user.press(panel.collect_button, panel)
@@ -75,6 +79,9 @@ def test_from_the_worklist_to_the_table_of_cases(viewer, user, results, monkeypa
     assert cases.loc[["case2", "case10"], "reviewed_ki67_index"].tolist() == pytest.approx([40, 10], abs=3)
     user.qtbot.waitUntil(lambda: panel.tally.text() == "3 of 4 slides reviewed")
     assert user.window.height() <= height + 60
+
+    viewer.add_image(cw.samples.synthetic_ihc((100, 100)).image)
+    assert not form.isEnabled()  # since this tissue is not the case's
 
 
 def test_an_observer_does_not_see_anothers_decisions(user, results):

@@ -78,6 +78,8 @@ class Analysis(ABC):
     marker_radius_um: ClassVar[float] = 9.0
     strength: ClassVar[str] = "score"
     """The name of the value by which a cell is called."""
+    reviews_early: ClassVar[bool] = False
+    """Whether `run` takes `on_partial`, so that a review can start while it goes on."""
 
     index_columns: ClassVar[tuple[str, ...]]
     """The headline figures of the summary, for lists of slides."""

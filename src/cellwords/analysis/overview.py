@@ -34,6 +34,8 @@ def run_of(result: AnyResult) -> str:
 
 def is_finished(result: AnyResult) -> bool:
     """Whether a reviewer has signed the result off, or decided all that could change it."""
+    if result.is_partial:
+        return False
     return result.signed_off or (len(result.labelled.rows) > 0 and result.analysis.guide(result).finished)
 
 

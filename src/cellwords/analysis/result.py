@@ -28,7 +28,7 @@ from cellwords.formats.contents import Contents
 from cellwords.formats.reading import check_inside
 from cellwords.slide.hotspot import Hotspot
 from cellwords.slide.opening import ImageLike, as_slide
-from cellwords.slide.quality import QualitySettings
+from cellwords.slide.quality import Cause, QualitySettings
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import Tissue
 
@@ -249,6 +249,11 @@ class Result(ABC, Generic[S]):
         import pandas as pd
 
         return pd.DataFrame(next(self.blocks(size=max(len(self.listed), 1))))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it holds only the cells that an unfinished run had found."""
+        return Cause.UNFINISHED in self.tissue.slide_causes
 
     @property
     def withheld(self) -> str:

@@ -36,6 +36,7 @@ class MitosisAnalysis(Analysis):
     classes = CLASSES
     added_class = MITOSIS
     flag = CellFlag("atypical", key="t", implied_by=ATYPICAL_MITOSIS)
+    reviews_early = True
 
     index_columns = ("mitoses", "per_mm2", "hotspot_count_unreviewed", "hotspot_count_reviewed", "nottingham_score")
     category_columns = ("nottingham_score",)

@@ -1,5 +1,6 @@
 """Finding mitoses in a field or a slide."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,16 +8,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellwords.analysis.found import TileCallback, TileFinds
+from cellwords.analysis.found import Found, TileCallback, TileFinds
 from cellwords.analysis.source import Source
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
 from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.result import MitosisResult, score_columns
+from cellwords.mitosis.result import NEAR_MISS_SHARE, MitosisResult, score_columns
 from cellwords.mitosis.scan import Scan
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress, silent
 from cellwords.slide.opening import ImageLike, as_slide
+from cellwords.slide.quality import Cause
 from cellwords.slide.regions import Regions
 from cellwords.slide.workers import Workers
 
@@ -58,6 +60,7 @@ def detect_mitoses(
     scheduler: str | None = None,
     progress: Progress = silent,
     on_tile: TileCallback | None = None,
+    on_partial: Callable[[Callable[[], MitosisResult]], None] | None = None,
     checkpoint: Path | None = None,
     **settings: object,
 ) -> MitosisResult:
@@ -86,6 +89,8 @@ def detect_mitoses(
     on_tile : callable, optional
         Called with the points and classes of each finished tile's detections. They are provisional,
         since the tissue around a cell bears on its score.
+    on_partial : callable, optional
+        Called after each tile with a function that gives the result so far, which has no scores.
     checkpoint : Path, optional
         A folder that keeps finished tiles, so that a run on the same slide and model goes on from them.
     **settings
@@ -109,36 +114,40 @@ def detect_mitoses(
     scan = Scan.of(
         slide, model.extractor, searched, Workers(workers, scheduler), progress, keep=checked.keep, flaws=quality_map
     )
+    source, likely_cells = Source.of(slide), list[TileFinds]()
+
+    def result_of(found: Found) -> MitosisResult:
+        scores = score_columns(model, found.points, found.vectors["features"], source.pixel_size)
+        result = MitosisResult(
+            source=source,
+            model=model.identity,
+            settings=checked,
+            tissue=scan.survey.tissue,
+            found=replace(
+                found, columns=found.columns | scores, fit=found.fit | {"threshold": np.array([model.threshold])}
+            ),
+            model_classes=model.classes,
+            own_classes=model.own_classes,
+        )
+        return result.with_regions(regions) if regions.others else result
+
+    def result_so_far(tiles: int) -> MitosisResult:
+        result = result_of(Found.collect(likely_cells[0], likely_cells[:tiles], scan.fit))
+        settings = checked.updated(score_anyway=False)
+        return replace(result, settings=settings, tissue=result.tissue.with_causes(Cause.UNFINISHED))
+
+    def announce(tile: TileFinds) -> None:
+        columns = score_columns(model, tile.points, tile.vectors["features"], source.pixel_size)
+        threshold = checked.threshold or model.threshold
+        if on_tile:
+            is_mitosis = columns["distinct"] & (columns["score"] >= threshold) & regions.contains(tile.points)
+            on_tile(tile.points[is_mitosis], np.array(model.classes)[columns["class_above"][is_mitosis]])
+        if on_partial:
+            likely = columns["score"] >= NEAR_MISS_SHARE * threshold
+            likely_cells.append(TileFinds(tile.points[likely], {}, {"features": tile.vectors["features"][likely]}))
+            on_partial(partial(result_so_far, len(likely_cells)))
+
     if candidates is None:
-        announce = on_tile and partial(_announce, on_tile, model, checked, slide.known_pixel_size, regions)
-        found = scan.everywhere(progress, announce, checkpoint)
-    else:
-        points = np.asarray(candidates, float).reshape(-1, 2)
-        found, _ = scan.at(points[searched.contains(points)], progress)
-    scores = score_columns(model, found.points, found.vectors["features"], slide.known_pixel_size)
-    result = MitosisResult(
-        source=Source.of(slide),
-        model=model.identity,
-        settings=checked,
-        tissue=scan.survey.tissue,
-        found=replace(
-            found, columns=found.columns | scores, fit=found.fit | {"threshold": np.array([model.threshold])}
-        ),
-        model_classes=model.classes,
-        own_classes=model.own_classes,
-    )
-    return result.with_regions(regions) if regions.others else result
-
-
-def _announce(
-    on_tile: TileCallback,
-    model: MitosisModel,
-    settings: MitosisSettings,
-    pixel_size: float,
-    regions: Regions,
-    tile: TileFinds,
-) -> None:
-    columns = score_columns(model, tile.points, tile.vectors["features"], pixel_size)
-    is_mitosis = columns["distinct"] & (columns["score"] >= (settings.threshold or model.threshold))
-    is_mitosis &= regions.contains(tile.points)
-    on_tile(tile.points[is_mitosis], np.array(model.classes)[columns["class_above"][is_mitosis]])
+        return result_of(scan.everywhere(progress, announce if on_tile or on_partial else None, checkpoint))
+    points = np.asarray(candidates, float).reshape(-1, 2)
+    return result_of(scan.at(points[searched.contains(points)], progress)[0])

@@ -26,15 +26,18 @@ def get_reader(path: str | list[str]) -> Reader | None:
 def read_layers(path: str) -> list["LayerData"]:
     import napari
 
+    from cellwords.plugin.controller import controller_of
     from cellwords.plugin.opening import layers_in
 
-    return layers_in(Path(path), napari.current_viewer())
+    if (viewer := napari.current_viewer()) is not None:
+        controller_of(viewer)  # from now on a new slide takes the place of the last
+    return layers_in(Path(path), viewer)
 
 
 def read_review(path: str) -> list[tuple[None]]:
-    from cellwords.plugin.opening import open_for_review
+    from cellwords.plugin.opening import open_path
 
-    open_for_review(Path(path))
+    open_path(Path(path))
     return [(None,)]  # the layers follow the review, so it adds them itself
 
 

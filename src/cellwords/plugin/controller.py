@@ -111,7 +111,7 @@ class Controller:
         self.view_opened.emit(view)
         return view.points
 
-    def close_slide(self, slide: Image, *, keep_markers: bool = False) -> Markers | None:
+    def close_slide(self, slide: Image, *, keep_markers: bool = False) -> Steps[Markers | None]:
         """Remove a slide and its layers, once its reviews are saved. Empty markers can stay for `show_review`."""
         views = [view for view in self.views if self.slide_of(view.image) is slide]
         for view in views:
@@ -122,6 +122,7 @@ class Controller:
         if spare:
             spare.clear()
             self._slide_of |= {layer: None for layer in spare if layer in self.viewer.layers}
+            yield
         self.remove(reversed(self.layers_of(slide)))
         return spare
 
@@ -154,6 +155,8 @@ class Controller:
         layer.events.visible.connect(self._visibility_changed)
         if is_slide(layer):
             self._slide_of[layer] = layer
+            if not layer.units[-1].dimensionless:
+                self.viewer.canvas.overlays.scale_bar.visible = True
             self.show(layer)
         else:
             self._slide_of.setdefault(layer, self.slide)

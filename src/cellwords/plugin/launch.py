@@ -14,6 +14,7 @@ from cellwords.plugin.docking import dock
 if TYPE_CHECKING:
     from napari import Viewer
 
+_NARROWEST_WINDOW = 1280  # pixels; with less, the panels leave little of the canvas
 _KNOWN_FILES = (*suffixes.IMAGES, *suffixes.ANNOTATIONS, suffixes.RESULT, suffixes.REVIEW)
 
 
@@ -27,7 +28,9 @@ def open_viewer(inputs: Iterable[Path], observer: str | None = None) -> "Viewer"
 
     viewer = napari.Viewer()
     for name in ("Normalise colour", "IHC", "Mitoses"):
-        dock(viewer, name)
+        panel = dock(viewer, name)
+    if panel.window().width() < _NARROWEST_WINDOW:
+        panel.window().showMaximized()
     if folder:
         dock(viewer, "Study").open_folder(folder, observer)
     for path in files:
@@ -39,8 +42,11 @@ def run() -> None:
     """Hand over to napari until its window is closed."""
     import napari
 
+    from cellwords.plugin.preparing import warm_up_napari
+
     # napari collects garbage whenever a layer is removed. Leaving out what is loaded by now makes that quick.
     gc.freeze()
+    warm_up_napari().add_done_callback(lambda _: gc.freeze())
     napari.run()
 
 

@@ -15,6 +15,10 @@ Steps = Generator[None, None, Shown]
 """Work on the UI thread that yields between its parts, so that the window can be redrawn."""
 
 
+def no_steps() -> Steps[None]:
+    yield from ()
+
+
 @dataclass(frozen=True)
 class Task(Generic[Made, Shown]):
     """`work` touches no layer. `show` gets what it returned, on the UI thread, if the layers in `needs` are open.
@@ -26,7 +30,7 @@ class Task(Generic[Made, Shown]):
     work: Callable[[Progress], Made]
     show: Callable[[Made], Shown | Steps[Shown]]
     needs: tuple[Layer, ...] = ()
-    meanwhile: Callable[[], None] = lambda: None
+    meanwhile: Callable[[], Steps[None]] = no_steps
     tidy: Callable[[], None] = lambda: None
 
     def showing(self, made: Made) -> Steps[Shown]:

@@ -1,7 +1,8 @@
 """Extracting candidates and training a mitosis model, as actions on layers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from napari.components import ViewerModel
@@ -12,7 +13,9 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.folders import labelled_images
 from cellwords.mitosis import detection, training
+from cellwords.mitosis.description import MITOSES
 from cellwords.mitosis.model import MitosisModel
+from cellwords.mitosis.settings import TrainingSettings
 from cellwords.mitosis.word_pictures import words_picture
 from cellwords.plugin import layers
 from cellwords.plugin.controller import controller_of
@@ -21,6 +24,7 @@ from cellwords.plugin.pictures import add_beside
 from cellwords.plugin.regions import regions_of
 from cellwords.plugin.task import Steps, Task
 from cellwords.progress import Progress
+from cellwords.review.gathering import opened_reviews, reviews_in
 from cellwords.slide.opening import as_slide
 
 _CANDIDATE_RING_UM = 12.0
@@ -78,6 +82,7 @@ def train_model(
     pixel_size: float | None = None,
     *,
     fully_labelled: bool | Shapes | None = None,
+    class_map: Mapping[str, str] | None = None,
     model: MitosisModel | PathLike | None = None,
     out: PathLike | None = None,
     viewer: ViewerModel | None = None,
@@ -88,13 +93,15 @@ def train_model(
     Parameters
     ----------
     images : napari.layers.Image, a list of them, or path
-        The images, or a folder of images with point files beside them.
+        The images, or a folder: of images with point files beside them, or of reviews.
     points : napari.layers.Points or a list of them, optional
         The marked cells of each image layer. A point's class is its `class` feature, or else mitosis.
     pixel_size : float, optional
         In µm, in place of the layers'.
     fully_labelled : bool or napari.layers.Shapes, optional
         Whether every mitosis is marked, or the regions in which it is.
+    class_map : mapping, optional
+        The meaning of your own names for classes, such as ``{"Mitose": "mitosis"}``.
     model : MitosisModel or path, optional
         The model to start from. By default, the shipped one.
     out : path, optional
@@ -121,21 +128,28 @@ def train_model(
         else [regions_of(fully_labelled, None, image) for image in image_layers]
     )
 
-    def work(progress: Progress) -> Trained:
-        from cellwords.report.plots import training_curves
-
+    def from_marks(progress: Progress) -> Trained:
         pairs = labelled_images(folder) if folder else zip((read() for read in readers), marked, strict=True)
         sources, labels = zip(*pairs, strict=True)
-        trained = training.train_model(
-            sources, labels, pixel_size, fully_labelled=complete, model=model, progress=progress, **settings
-        )
-        if out:
-            trained.save(out)
+        options = {"fully_labelled": complete, "class_map": class_map, "model": model, **settings}
+        trained = training.train_model(sources, labels, pixel_size, progress=progress, **options)
         slide, result = as_slide(sources[0], pixel_size), None
         if not trained.extractor.FEATURES_ARE_PIXELS:  # a network's words are pictured by cells that use them
             result = detection.detect_mitoses(slide, model=trained, progress=progress)
-        words, curves = words_picture(trained, slide, result), training_curves(trained.history)
-        return Trained(trained, {"cell words": words, "training curves": curves})
+        return Trained(trained, {"cell words": words_picture(trained, slide, result)})
+
+    def from_reviews(paths: list[Path], progress: Progress) -> Trained:
+        reviewed = opened_reviews(paths, progress)
+        return Trained(training.train_on([], TrainingSettings(**settings), model, progress, reviewed=reviewed), {})
+
+    def work(progress: Progress) -> Trained:
+        from cellwords.report.plots import training_curves
+
+        reviews = reviews_in(Path(folder), MITOSES) if folder else []
+        trained, pictures = from_reviews(reviews, progress) if reviews else from_marks(progress)
+        if out:
+            trained.save(out)
+        return Trained(trained, pictures | {"training curves": training_curves(trained.history)})
 
     def show(trained: Trained) -> Steps[MitosisModel]:
         yield from add_beside(controller.viewer, trained.pictures, columns=1)

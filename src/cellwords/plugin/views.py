@@ -30,7 +30,8 @@ _CLOSE_UP_UM = 160.0  # the field that is shown round a cell
 _VIEW_MARGIN = 100  # pixels
 _PAN_PAUSE_MS = 120
 _DISC_CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
-_HOTSPOT_LINE = 1 / 80  # of its radius
+_HOTSPOT_LINE = np.array([1 / 80, 1 / 15])  # the thinnest and the thickest, as shares of its radius
+_LINE_IN_SIGHT = 1 / 350  # of the image's width, so that it shows with the whole slide in view
 
 
 class AddLayer(Protocol):
@@ -238,8 +239,8 @@ class ReviewView:
 
     def _draw_hotspot(self) -> None:
         spot = self.result.hotspot
-        if spot is not None and spot.radius > max(self.result.source.shape) / 2:
-            spot = None  # it takes in the whole field
+        if spot is not None and self._takes_in_everything(spot):
+            spot = None
         if spot == self._drawn_hotspot:
             return
         self._drawn_hotspot = spot
@@ -249,11 +250,15 @@ class ReviewView:
             if spot is not None:
                 self.hotspot.add_ellipses(
                     [spot.centre + spot.radius * _DISC_CORNERS],
-                    edge_width=spot.radius * _HOTSPOT_LINE,
+                    edge_width=np.clip(max(self.result.source.shape) * _LINE_IN_SIGHT, *spot.radius * _HOTSPOT_LINE),
                     edge_color=HOTSPOT_COLOUR,
                     face_color="transparent",
                 )
                 self._add(self.hotspot)
+
+    def _takes_in_everything(self, spot: Hotspot) -> bool:
+        is_large = spot.radius > max(self.result.source.shape) / 2
+        return is_large and bool(spot.contains(self.result.tissue.patches[0]).all())
 
     @contextmanager
     def _drawing(self) -> Iterator[None]:

@@ -261,6 +261,8 @@ class Review:
 
     def change_regions(self, regions: Regions) -> None:
         """Score other regions of the tissue that was analysed."""
+        if self.result.is_partial:
+            raise CellwordsError("Regions can be changed once the run has finished.")
         self._change(self.result.with_regions(regions))
 
     def move_hotspot(self, centre: tuple[float, float] | None) -> None:
@@ -289,6 +291,22 @@ class Review:
             state = state._replace(base_model=self._history.present.base_model)
         # The review's file still belongs to the stored result that it began on.
         self._push(state._replace(result=replace(state.result, review=replace(self.result.review, discs=()))))
+
+    def catch_up(self, result: AnyResult) -> None:
+        """Take a later state of the run whose partial result is under review. No undo takes it back."""
+        before, run = self.result, merging.begun(result)
+        stays_in_disc = run.is_partial and not self.guidance.finished
+        record = replace(run.review, observer=self.observer, date=before.review.date)
+
+        def caught_up(earlier: AnyResult) -> AnyResult:
+            return replace(
+                merging.carried_over(run, earlier),
+                hotspot_centre=earlier.hotspot_centre,
+                review=replace(record, discs=earlier.review.discs if stays_in_disc else ()),
+            )
+
+        self._history.rewrite(caught_up)
+        self._announce(before)
 
     # Learning.
 

@@ -50,6 +50,7 @@ class Cause(StrEnum):
     OVEREXPOSED = "overexposed"
     WRONG_PIXEL_SIZE = "wrong pixel size"
     NOT_NUCLEAR = "stain is not nuclear"
+    UNFINISHED = "run not finished"
 
     @property
     def advice(self) -> str:
@@ -68,6 +69,7 @@ _ADVICE = {
     Cause.OVEREXPOSED: "The image is overexposed, so pale nuclei are lost. Take it again with less light.",
     Cause.WRONG_PIXEL_SIZE: "The sizes of the nuclei contradict the pixel size. Check pixel_size (--pixel-size).",
     Cause.NOT_NUCLEAR: "The brown lies outside the nuclei, as with a cytoplasmic or membrane marker, or pigment.",
+    Cause.UNFINISHED: "The run has not finished, so these are only the cells found so far.",
 }
 
 

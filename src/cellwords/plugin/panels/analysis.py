@@ -1,5 +1,6 @@
 """The panel of any analysis: image, regions, run, review, figures and export. It reads the analysis's description."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ from cellwords.analysis.description import Analysis
 from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
 from cellwords.plugin import analysing, regions
-from cellwords.plugin.controller import controller_of
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.choosers import AnnotationChooser, ImageHeader
+from cellwords.plugin.panels.docked import DockedPanel
 from cellwords.plugin.panels.export_tab import ExportTab
 from cellwords.plugin.panels.overview import dock_overview
 from cellwords.plugin.panels.region_table import RegionTable
@@ -31,16 +32,17 @@ from cellwords.settings import Settings
 from cellwords.slide.regions import Regions
 
 _FIGURES_HEIGHT = 124
+_PIXEL_SIZE_SHOWN = 1e-4  # µm; the box rounds to this
+_OVERRULE = "score_anyway"
 _NEED_A_RUN = ("keep",)  # settings that a finished result cannot follow
 
 
-class AnalysisPanel(QWidget):
+class AnalysisPanel(DockedPanel):
     _save_failed = Signal()  # carries the news from the thread that saves
 
     def __init__(self, viewer: napari.Viewer, analysis: Analysis, run_text: str = "Run", advice: str = "") -> None:
-        super().__init__()
-        self.analysis, self.controller = analysis, controller_of(viewer)
-        self.viewer = self.controller.viewer
+        super().__init__(viewer)
+        self.analysis = analysis
         self.view: ReviewView | None = None
         self._model_of_last_run: Path | None = None
         self._settings_shown: Settings | None = None
@@ -59,10 +61,10 @@ class AnalysisPanel(QWidget):
         ):
             tab.setContentsMargins(4, 4, 4, 4)
             self.tabs.addTab(tab, name)
-        self.unsaved = forms.text_label(style=forms.WARNING_STYLE)
+        self.warning = forms.text_label(style=f"{forms.SMALL_STYLE}; {forms.WARNING_STYLE}")
         self.figures = forms.text_label(style="font-weight: bold; font-size: 12px")
         self.notes = forms.text_label(style=forms.SMALL_STYLE)
-        outcome = forms.scrolling(forms.column(self.unsaved, self.figures, self.notes, None), _FIGURES_HEIGHT)
+        outcome = forms.scrolling(forms.column(self.warning, self.figures, self.notes, None), _FIGURES_HEIGHT)
         forms.column(self.header, self.tabs, outcome, self.runner, into=self, grow=self.tabs)
         self.setMinimumWidth(forms.PANEL_WIDTH)
         self.setContentsMargins(2, 0, 6, 0)
@@ -94,13 +96,13 @@ class AnalysisPanel(QWidget):
             )
             choosers[name.capitalize()] = forms.row(chooser, self.draw_buttons[name], grow=chooser)
         main_settings = self.analysis.main_settings
-        expert = {"Model": self.model, **self._extra_rows(), **self.form.rows_without(main_settings)}
+        expert = {"Model": self.model, **self._extra_rows(), **self.form.rows_without((*main_settings, _OVERRULE))}
         return forms.column(
             forms.labelled(choosers | self.form.rows(*main_settings)),
-            self.region_table,
             forms.row(self.preview_button, self.run_button),
             forms.text_label(advice),
-            self.quality_button,
+            self.region_table,
+            forms.row(self.quality_button, forms.labelled(self.form.rows(_OVERRULE)), grow=self.quality_button),
             forms.folded("Expert settings", forms.labelled(expert)),
             None,
         )
@@ -109,7 +111,9 @@ class AnalysisPanel(QWidget):
         self.header.chooser.changed.connect(self._follow_image)
         self.include.changed.connect(self._show_region_table)
         self.runner.busy_changed.connect(self._set_busy)
-        self._save_failed.connect(self._show_saving)
+        self.header.pixel_size.valueChanged.connect(self._show_warning)
+        self.tabs.tabBarClicked.connect(self._tab_clicked)
+        self._save_failed.connect(self._show_warning)
         forms.follow(self.controller.view_opened, self._view_opened, self)
         forms.follow(self.controller.view_closed, self._follow_image, self)
         for name, control in self.form.controls.items():
@@ -169,9 +173,11 @@ class AnalysisPanel(QWidget):
             self._model_of_last_run = model_file
             if model_file and not self.view.review.has_learnt:
                 self.export_tab.model_files[self.view.result.model.hash] = model_file
-            self.take_keys()
-            kept = len(self.view.result.decisions)
-            return (f"Your {kept} earlier decisions are kept. " if kept else "") + "Press Enter to start the review."
+            if self.controller.is_on_canvas(points):
+                self.take_keys()
+            if kept := len(self.view.result.decisions):
+                return f"The run has finished, and your {kept:,} decisions are kept. Press Enter to go on."
+            return "" if self.view.review.guidance.finished else "Press Enter to start the review."
 
         self.runner.start(prepare, finished)
 
@@ -182,10 +188,14 @@ class AnalysisPanel(QWidget):
             self.review_tab.setFocus()
             self.viewer.layers.selection.active = self.view.points
 
+    def _tab_clicked(self, index: int) -> None:
+        if self.tabs.widget(index) is self.review_tab:
+            self.take_keys()
+
     def _set_busy(self, busy: bool) -> None:
         for control in (self.run_button, self.preview_button, self.review_tab.learn, *self.export_tab.buttons.values()):
             control.setEnabled(not busy)
-        self._show_saving()
+        self._show_warning()
 
     def _correct_quality(self) -> None:
         with self.runner.plain_errors():
@@ -239,7 +249,7 @@ class AnalysisPanel(QWidget):
         result = self.view.result if self.view else None
         self.figures.setText("\n".join(f"{name}: {value}" for name, value in result.headlines()) if result else "")
         self.notes.setText(_notes(result) if result else "")
-        self._show_saving()
+        self._show_warning()
         if result and result.settings is not self._settings_shown:
             self._settings_shown = result.settings
             self.form.show(result.settings)
@@ -247,15 +257,29 @@ class AnalysisPanel(QWidget):
     def _relay_failed_save(self) -> None:
         self._save_failed.emit()
 
-    def _show_saving(self) -> None:
-        error = self.view.review.save_error if self.view else None
-        self.unsaved.setText(f"⚠ Your decisions are not saved. {error} Use Export > Save review." if error else "")
-        self.unsaved.setVisible(error is not None)
+    def _show_warning(self) -> None:
+        warning = _warning(self.view.review, self.header.pixel_size.value()) if self.view else ""
+        self.warning.setText(f"⚠ {warning}" if warning else "")
+        self.warning.setVisible(bool(warning))
 
     def _setting_changed(self, name: str) -> None:
         if self.view:
             with self.runner.plain_errors():
                 self.view.review.change_settings(**{name: self.form.values()[name]})
+
+
+def _warning(review: Review, entered_pixel_size: float) -> str:
+    """The most pressing reason not to take the figures as they stand."""
+    result = review.result
+    if review.save_error:
+        return f"Your decisions are not saved. {review.save_error} Use Export > Save review."
+    if result.is_partial:
+        return "These are only the cells found so far. You can review them now."
+    if not math.isclose(entered_pixel_size, result.source.pixel_size, abs_tol=_PIXEL_SIZE_SHOWN):
+        return f"These figures are for {result.source.pixel_size:g} µm pixels. Run again to use the new size."
+    if result.withheld:
+        return f"No score: {result.summary['quality']}. The Run tab can overrule this."
+    return ""
 
 
 def _notes(result: AnyResult) -> str:

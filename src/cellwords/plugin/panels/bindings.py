@@ -1,6 +1,6 @@
 """The keys and clicks of a review on the canvas."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,9 @@ from cellwords.analysis.classes import Classes
 from cellwords.plugin import layers
 from cellwords.plugin.panels.reviewer import Reviewer
 
-ACCEPT, REJECT = "A", "R"
+ACCEPT, REJECT, SIGN_OFF = "A", "R", "S"
+
+Action = Callable[[], None]
 
 _DIGITS = "123456789"
 _LEFT_BUTTON = 1
@@ -29,9 +31,9 @@ def class_keys(classes: Classes, own: Classes | None = None) -> dict[str, str]:
 class Bindings:
     """Connects a review's layers to a reviewer, until `release`. `do` runs each action, and shows its error."""
 
-    def __init__(self, reviewer: Reviewer, do: Callable[[Callable[[], None]], None]) -> None:
+    def __init__(self, reviewer: Reviewer, do: Callable[[Action], None], more_keys: Mapping[str, Action]) -> None:
         self.is_adding = False
-        self._reviewer, self._do = reviewer, do
+        self._reviewer, self._do, self._more_keys = reviewer, do, more_keys
         self._bound: list[Layer] = []
         view = reviewer.view
         self._clickable = [layer for layer in (view.points, view.unlisted, view.outlines) if layer is not None]
@@ -42,6 +44,8 @@ class Bindings:
 
     def bind_keys(self, layer: Layer) -> None:
         layer.help = f"{ACCEPT} accepts, {REJECT} rejects, 1 to 9 give a class, Shift-click adds a cell"
+        if layer is self._reviewer.view.viewer.layers.selection.active:
+            self._reviewer.view.viewer.help = layer.help
         for key, action in self._actions().items():
             layer.bind_key(key, lambda _, action=action: self._do(action), overwrite=True)
         self._bound.append(layer)
@@ -53,17 +57,19 @@ class Bindings:
             for key in self._actions():
                 layer.bind_key(key, None, overwrite=True)
 
-    def _actions(self) -> dict[str, Callable[[], None]]:
+    def _actions(self) -> dict[str, Action]:
         reviewer, analysis = self._reviewer, self._reviewer.view.analysis
-        actions: dict[str, Callable[[], None]] = {
+        actions: dict[str, Action] = {
             ACCEPT: reviewer.accept,
             REJECT: reviewer.reject,
+            SIGN_OFF: reviewer.toggle_sign_off,
             "Right": partial(reviewer.step, 1),
             "Left": partial(reviewer.step, -1),
             "Enter": reviewer.go_to_next,
             "Control-Z": reviewer.undo,
             "Control-Shift-Z": reviewer.review.redo,
             "Control-Y": reviewer.review.redo,
+            **self._more_keys,
         }
         if analysis.flag:
             actions[analysis.flag.key.upper()] = reviewer.toggle_flag

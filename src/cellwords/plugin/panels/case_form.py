@@ -33,6 +33,7 @@ class CaseForm(QWidget):
         )
         for name, control in self.form.controls.items():
             control.changed.connect(lambda _, name=name: self._entered(name))
+        self.form.controls["comment"].native.returnPressed.connect(self.setFocus)  # keys go to the review again
 
     def show_case(self, study: Study | None, case: str) -> None:
         self._study, self._case = study, case
@@ -52,7 +53,8 @@ class CaseForm(QWidget):
         if self._study:
             with self._runner.plain_errors():
                 self._study.assess(self._case, **{name: self.form.values()[name]})
-            self.refresh()
+            if name != "comment":
+                self.refresh()
 
     def _report(self) -> None:
         def show(path: Path) -> str:

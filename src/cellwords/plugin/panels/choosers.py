@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from napari.layers import Image, Layer, Shapes
 from napari.utils.events import Event
-from qtpy.QtCore import Signal
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QWidget
 
 from cellwords.plugin import layers
 from cellwords.plugin.controller import Controller
-from cellwords.plugin.opening import open_path
+from cellwords.plugin.opening import opening
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.runner import Runner
 from cellwords.plugin.regions import EXACT_OUTLINES
@@ -29,6 +29,7 @@ class LayerChooser(QComboBox):
         super().__init__(
             toolTip=tooltip,
             minimumContentsLength=8,
+            focusPolicy=Qt.FocusPolicy.TabFocus,  # or after a click, the review's keys would choose among the layers
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
         )
         self._controller, self._layer_type, self._no_layer = controller, layer_type, no_layer
@@ -185,5 +186,4 @@ class ImageHeader(QWidget):
         if path := forms.ask_file(self, "Open a slide, annotations or a review"):
             # A dialog cannot pick a folder as well as files, so any file in an OME-Zarr stands for it.
             store = next((folder for folder in path.parents if folder.suffix.lower() == ".zarr"), None)
-            with self._runner.plain_errors():
-                open_path(store or path, self._viewer)
+            self._runner.start_or_do(lambda: opening(store or path, self._viewer))

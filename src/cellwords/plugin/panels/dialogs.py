@@ -1,7 +1,8 @@
 """Small questions to the user."""
 
-from qtpy.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLineEdit, QWidget
+from qtpy.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QLineEdit, QWidget
 
+from cellwords.analysis.classes import Classes
 from cellwords.plugin.panels import forms
 
 _MARGIN = 10
@@ -28,4 +29,15 @@ def ask_new_class(parent: QWidget) -> tuple[str, bool] | None:
     counts = QCheckBox("Its cells are counted", toolTip="Whether they take part in the count and the score.")
     if confirm(parent, "New class", forms.labelled({"Name": name}), counts):
         return name.text(), counts.isChecked()
+    return None
+
+
+def ask_meaning(parent: QWidget, label: str, classes: Classes) -> str | None:
+    """Which of the known classes a name in the user's file stands for. None is chosen beforehand."""
+    meaning = QComboBox(toolTip="The class that these cells are given.")
+    meaning.addItems(classes.names)
+    meaning.setCurrentIndex(-1)
+    question = forms.text_label(f"Some cells have the class {label!r}, which is not known. What does it mean?")
+    if confirm(parent, "Unknown class", question, meaning):
+        return meaning.currentText() or None
     return None

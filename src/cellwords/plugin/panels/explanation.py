@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QLabel, QWidget
 
 from cellwords.analysis.pictures import cell_picture, montage
@@ -42,7 +41,7 @@ def explanation_task(view: ReviewView, parent: QWidget) -> Task[_Pictured, QDial
 
     def work(progress: Progress) -> _Pictured:
         explanation = explain(result, model, cursor)
-        alike = [(cell.label, examples([cell.point])) for cell in explanation.alike]
+        alike = [(cell.label, cell_picture(slide, cell.point, _EXAMPLE_SIDE)) for cell in explanation.alike]
         words = [
             (f"Word {use.word + 1} ({use.label}), weight {use.weight:.2f}", examples(use.examples))
             for use in explanation.words
@@ -65,7 +64,6 @@ def _show(pictured: _Pictured, parent: QWidget) -> QDialog:
     about_words = forms.text_label("Each word is shown by the cells of this image that use it most.")
     parts.append(forms.folded("Detail: the words that rebuild this cell", forms.column(about_words, *words)))
     window = dialog(parent, "Why this cell?", *parts)
-    window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     window.setMinimumWidth(_WIDTH)
     window.show()
     return window

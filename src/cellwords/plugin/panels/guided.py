@@ -12,6 +12,8 @@ from cellwords.plugin.panels.analysis import AnalysisPanel
 from cellwords.plugin.panels.choosers import AnnotationChooser
 from cellwords.plugin.panels.explanation import explanation_task
 
+WHY = "W"
+
 
 class MitosisPanel(AnalysisPanel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
@@ -19,7 +21,10 @@ class MitosisPanel(AnalysisPanel):
         super().__init__(napari_viewer, MITOSES, "Find mitoses", advice)
         self.explanation: QDialog | None = None
         menu = self.review_tab.more_menu
-        menu.insertAction(menu.actions()[0], menu.addAction("Why this cell?", self.explain))
+        menu.insertAction(menu.actions()[0], menu.addAction(f"Why this cell?\t{WHY}", self.explain))
+        self.review_tab.more_keys[WHY] = self.explain
+        self.review_tab.attach(self.view)  # again, for a review that was open before this key was known
+        self.review_tab.refresh()
         menu.addAction("Show the density map", lambda: self.review_tab.act(lambda at: at.view.show_density()))
 
     def _extra_rows(self) -> dict[str, forms.Control]:
@@ -34,10 +39,12 @@ class MitosisPanel(AnalysisPanel):
 
     def explain(self) -> None:
         def keep(window: QDialog) -> None:
+            if self.explanation:
+                self.explanation.deleteLater()
             self.explanation = window
 
         if view := self.view:
-            self.runner.start(lambda: explanation_task(view, self), keep)
+            self.runner.start_or_do(lambda: explanation_task(view, self), keep)
 
 
 class IhcPanel(AnalysisPanel):

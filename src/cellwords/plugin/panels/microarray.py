@@ -24,6 +24,7 @@ from cellwords.slide.regions import Regions
 _GRID = "microarray"  # the key in a points layer's metadata of the grid that it was drawn from
 _REGIONS = "core regions"
 _PRESENT_COLOUR, _MISSING_COLOUR = "#009E73", "#D55E00"
+_NAME_OFFSET = 0.9  # radii up and to the left, where the glass between the cores is
 _EDGES = {
     "top": "row at the top",
     "bottom": "row at the bottom",
@@ -121,13 +122,14 @@ class MicroarrayPanel(ToolPanel):
 
     def _draw(self, grid: Microarray, image: Image) -> str:
         is_present = np.array([core.present for core in grid.cores])
+        beside_the_core = np.full(2, -_NAME_OFFSET * np.median([core.radius for core in grid.cores]))
         layer = Points(
             [core.centre for core in grid.cores],
             name="cores",
             size=[2 * core.radius for core in grid.cores],
             features={"core": [core.name for core in grid.cores]},
             feature_defaults={"core": ""},
-            text={"string": "{core}", "color": "black", "size": 10},
+            text={"string": "{core}", "color": "black", "size": 10, "translation": beside_the_core},
             face_color="transparent",
             border_color=rgba([_MISSING_COLOUR, _PRESENT_COLOUR])[is_present.astype(int)],
             border_width=0.04,
@@ -138,7 +140,7 @@ class MicroarrayPanel(ToolPanel):
         self.controller.add(layer, image)
         layer.mode = "select"
         rows, columns = grid.shape
-        return f"{rows} rows of {columns} cores. The {np.count_nonzero(~is_present)} in red are missing."
+        return f"{rows} rows of {columns} cores. Missing, in orange: {np.count_nonzero(~is_present)}."
 
     def _switch_presence(self) -> None:
         def switched(grid: Microarray) -> Microarray:

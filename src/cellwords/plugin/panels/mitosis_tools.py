@@ -1,15 +1,18 @@
 """The panels that extract candidates and train a mitosis model."""
 
 from napari.layers import Points, Shapes
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox
 
 from cellwords import suffixes
-from cellwords.errors import CellwordsError
+from cellwords.errors import CellwordsError, UnknownClassError
+from cellwords.mitosis.classes import CLASSES
 from cellwords.mitosis.model import MitosisModel
 from cellwords.mitosis.settings import TrainingSettings
 from cellwords.plugin import training
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.choosers import AnnotationChooser, ImageHeader, pixel_size_box
+from cellwords.plugin.panels.dialogs import ask_meaning
 from cellwords.plugin.panels.settings_form import SettingsForm
 from cellwords.plugin.panels.tool import Controls, ToolPanel
 from cellwords.plugin.task import Task
@@ -39,13 +42,15 @@ class TrainingPanel(ToolPanel):
         self.points = AnnotationChooser(
             self.controller, Points, "The marked cells: mitoses, unless the layer has a class feature."
         )
-        self.folder = forms.file_chooser("Images with point files beside them, in place of the layers above.", mode="d")
+        self.folder = forms.file_chooser("Images with point files beside them, or a study's reviews.", mode="d")
         self.folder_pixel_size = pixel_size_box()
         self.complete = QCheckBox("Every mitosis is marked", toolTip="Lets unmarked candidates serve as negatives.")
         self.region = AnnotationChooser(self.controller, Shapes, "Where every mitosis is marked.", "the whole image")
         self.out = forms.file_chooser("Where the model is saved.", _MODELS, "w")
         self.start = forms.file_chooser("The model to start from. Leave it empty for the shipped one.", _MODELS)
         self.run_button = forms.button("Train", "Learn the words, and show them with the training curves.", self.run)
+        self._meanings: dict[str, str] = {}  # of the user's own names for classes
+        self.runner.refused.connect(self._ask_about_class, Qt.ConnectionType.QueuedConnection)
         sources = {"Points": self.points, "Or a folder": self.folder, "Its pixel size": self.folder_pixel_size}
         rest = {"": self.complete, "within": self.region, **self.form.rows("preset"), "Save as": self.out}
         expert = forms.labelled({"Start from": self.start, **self.form.rows_without(["preset"])})
@@ -57,7 +62,16 @@ class TrainingPanel(ToolPanel):
             None,
         )
 
+    def _ask_about_class(self, error: Exception) -> None:
+        if isinstance(error, UnknownClassError) and (meaning := ask_meaning(self, error.label, CLASSES)):
+            self._train(self._meanings | {error.label: meaning})
+
     def run(self) -> None:
+        self._train({})
+
+    def _train(self, meanings: dict[str, str]) -> None:
+        self._meanings = meanings
+
         def prepare() -> Task[training.Trained, MitosisModel]:
             out, folder = forms.chosen(self.out), forms.chosen(self.folder)
             if out is None:
@@ -71,6 +85,7 @@ class TrainingPanel(ToolPanel):
                 (self.folder_pixel_size.value() or None) if folder else None,
                 fully_labelled=is_complete if complete_in is None else complete_in,
                 model=forms.chosen(self.start),
+                class_map=meanings,
                 out=out,
                 viewer=self.viewer,
                 **self.form.values(),

@@ -35,6 +35,7 @@ _NAMES = list(COLOURS)
 _REGIONS = "painted regions"
 _FINEST_STROKE_UM, _MOST_STROKE_CELLS = 4.0, 4096  # the strokes' layer is coarse, so that it fits a whole slide
 _BRUSH_UM = 30.0
+_BRUSH_HELP = "Hold Space to move the view. [ and ] change the brush's size."
 _PAUSE_MS = 250  # after a stroke, before the map follows
 
 
@@ -46,11 +47,16 @@ class _Lesson:
     strokes: Labels
     step: int  # the image's pixels in a cell of `strokes`
     slide: Slide
-    teacher: Teacher | None = None  # made by the first map, since it takes a first look at the slide
+    teacher: Teacher | None = None
     model: TissueModel | None = None
     map: TissueMap | None = None
     map_layer: Labels | None = None
     is_whole_slide: bool = False
+
+    def begin(self, progress: Progress) -> Teacher:
+        """The teacher, which at first takes a moment to find the slide's tissue."""
+        self.teacher = self.teacher or Teacher(self.slide, progress=progress)
+        return self.teacher
 
     def painted_points(self) -> dict[str, Array]:
         """The (row, column) on the image of each painted cell, by class."""
@@ -85,14 +91,14 @@ class PaintPanel(ToolPanel):
         )
         self.save_button = forms.button("Save model…", "For --tissue-model, to map other slides.", self._save_model)
         self.export_button = forms.button("GeoJSON for QuPath…", "The map as classed regions.", self._export)
+        self.always_usable = forms.row(*brushes[:3]), forms.row(*brushes[3:])
         return (
             self.header,
             forms.text_label("1. Choose a class, and paint a few strokes of it. Paint tumour and at least one other."),
-            forms.row(*brushes[:3]),
-            forms.row(*brushes[3:]),
+            *self.always_usable,
             forms.text_label("2. The map follows each stroke. Paint where it is wrong, then map the slide."),
             forms.row(self.run_button, self.slide_button),
-            forms.text_label("3. You can also paint on the map itself before you use it."),
+            forms.text_label("3. Use the map. To touch it up first, select its layer and then a class."),
             forms.labelled({"Within": self.within}),
             self.use_button,
             forms.row(self.save_button, self.export_button),
@@ -101,18 +107,23 @@ class PaintPanel(ToolPanel):
 
     def _brush(self, name: str) -> QPushButton:
         brush = forms.button(name, f"Paint strokes of {name.lower()} tissue.", lambda: self.paint(name))
-        brush.setStyleSheet(f"QPushButton {{border-left: 8px solid {COLOURS[name]}}}")
+        colour = COLOURS[name]
+        chosen = f"QPushButton:checked {{background: {colour}; color: black}}"
+        brush.setStyleSheet(f"QPushButton {{border-left: 8px solid {colour}}} {chosen}")
         return brush
 
     def paint(self, name: str | None) -> None:
         """Take up the brush of a class, or for None the eraser."""
         with self.runner.plain_errors():
-            strokes = self._lesson().strokes
-            self.viewer.layers.selection.active = strokes
-            strokes.mode = "paint" if name else "erase"
+            lesson, selection = self._lesson(), self.viewer.layers.selection
+            is_touching_up = lesson.is_whole_slide and selection.active is lesson.map_layer
+            layer = selection.active = selection.active if is_touching_up else lesson.strokes
+            layer.mode = "paint" if name else "erase"
             if name:
-                strokes.selected_label = _NAMES.index(name) + 1
-            self.runner.say("Hold Space to move the view. [ and ] change the brush's size.")
+                layer.selected_label = _NAMES.index(name) + 1
+            self.runner.say(_BRUSH_HELP)
+            if lesson.teacher is None:  # it can look the slide over while the first strokes are painted
+                self.runner.start(lambda: Task(lesson.begin, lambda _: None, (lesson.image,)), lambda _: _BRUSH_HELP)
 
     def _lesson(self) -> _Lesson:
         """The lesson on the chosen image, which is begun if there is none."""
@@ -145,10 +156,10 @@ class PaintPanel(ToolPanel):
             points, in_view = lesson.painted_points(), camera.visible_window(self.viewer, lesson.image)
 
             def work(progress: Progress) -> tuple[TissueModel, TissueMap]:
-                lesson.teacher = lesson.teacher or Teacher(lesson.slide, progress=progress)
-                model = lesson.teacher.fit(points, progress)
-                window = None if whole_slide else lesson.teacher.quick_window(in_view)
-                return model, lesson.teacher.map(window, progress=progress)
+                teacher = lesson.begin(progress)
+                model = teacher.fit(points, progress)
+                window = None if whole_slide else teacher.quick_window(in_view)
+                return model, teacher.map(window, progress=progress)
 
             def show(made: tuple[TissueModel, TissueMap]) -> str:
                 lesson.model, lesson.map, lesson.is_whole_slide = *made, whole_slide
@@ -165,6 +176,7 @@ class PaintPanel(ToolPanel):
         placement = layers.coarse_placement(lesson.image, tissue_map.step, tissue_map.origin)
         if lesson.map_layer is None or lesson.map_layer not in self.viewer.layers:
             lesson.map_layer = _labels(data, "tissue map", 0.3, placement)
+            lesson.map_layer.brush_size = max(round(_BRUSH_UM / (tissue_map.step * lesson.slide.known_pixel_size)), 1)
             self.controller.add(lesson.map_layer, lesson.image, below=lesson.strokes)
         else:
             lesson.map_layer.data, lesson.map_layer.visible = data, True

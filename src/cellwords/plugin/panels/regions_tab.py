@@ -22,6 +22,14 @@ _TITLES = {
     "per_mm2": "per mm²",
     "percent_positive": "% positive",
     "nottingham_score": "mitotic score",
+    "hotspot_count_unreviewed": "hotspot, unreviewed",
+    "hotspot_count_reviewed": "hotspot",
+    "ki67_index": "Ki-67",
+    "ki67_band": "band",
+    "ki67_hotspot": "hotspot",
+    "allred_total": "Allred",
+    "h_score": "H-score",
+    "asco_cap": "ASCO/CAP",
 }
 
 

@@ -14,7 +14,7 @@ from cellwords.plugin import camera
 from cellwords.plugin.controller import Controller
 from cellwords.plugin.drawing import colour_of, legend_names
 from cellwords.plugin.panels import forms
-from cellwords.plugin.panels.bindings import ACCEPT, REJECT, Bindings, class_keys
+from cellwords.plugin.panels.bindings import ACCEPT, REJECT, SIGN_OFF, Action, Bindings, class_keys
 from cellwords.plugin.panels.dialogs import ask_new_class
 from cellwords.plugin.panels.gallery import PAGE, Gallery
 from cellwords.plugin.panels.histogram import HistogramView
@@ -35,6 +35,7 @@ class ReviewTab(QWidget):
         super().__init__()
         self.reviewer: Reviewer | None = None
         self._controller, self._runner, self._analysis = controller, runner, analysis
+        self.more_keys: dict[str, Action] = {}  # that the panel of one analysis adds
         self._bindings: Bindings | None = None
         self.histogram = HistogramView(analysis.classes)
         self.gallery = Gallery(lambda text: runner.say(text, error=True), caption_lines=2 if analysis.flag else 1)
@@ -65,7 +66,7 @@ class ReviewTab(QWidget):
         self.histogram.dragged.connect(lambda cut_offs: self.act(lambda at: at.review.change_cut_offs(cut_offs)))
         self.gallery.picked.connect(lambda row: self.act(lambda at: at.go_to(row)))
         self.order.currentIndexChanged.connect(self.refresh)
-        self.signed_off.clicked.connect(lambda checked: self.act(lambda at: at.review.sign_off(checked)))
+        self.signed_off.clicked.connect(lambda: self.act(Reviewer.toggle_sign_off))
 
     def _make_buttons(self) -> None:
         rejected, flag = self._analysis.classes.rejected.name, self._analysis.flag
@@ -84,7 +85,7 @@ class ReviewTab(QWidget):
         self.learn = self._button("Learn", "Learn from my corrections, and rescore. Undo goes back.", self._learn)
         self.more = forms.button("More", "Explanations, the hotspot, and clearing your decisions.")
         self.signed_off = QCheckBox(
-            "Sign off: I have checked this slide",
+            f"Sign off ({SIGN_OFF}): I have checked this slide",
             toolTip="Your word that the cells have been checked, where deciding them does not settle the result.",
         )
 
@@ -123,7 +124,7 @@ class ReviewTab(QWidget):
             self.reviewer = Reviewer(self._controller, view)
             self.reviewer.moved.connect(self._refresh_gallery)
             self.reviewer.said.connect(self._runner.say)
-            self._bindings = Bindings(self.reviewer, lambda action: self.act(lambda _: action()))
+            self._bindings = Bindings(self.reviewer, lambda action: self.act(lambda _: action()), self.more_keys)
 
     def refresh(self) -> None:
         self.setEnabled(self.reviewer is not None)
@@ -145,6 +146,7 @@ class ReviewTab(QWidget):
         self.go_on.setEnabled(action is not None)
         self.undo.setEnabled(review.can_undo)
         self.redo.setEnabled(review.can_redo)
+        self.signed_off.setEnabled(not review.result.is_partial)
         self.signed_off.setChecked(review.result.signed_off)
         self._refresh_gallery()
 
@@ -163,9 +165,13 @@ class ReviewTab(QWidget):
         guidance = reviewer.review.guidance
         if not guidance.finished:
             return "Next cell (Enter)", reviewer.go_to_next
+        if reviewer.review.result.is_partial:
+            return "Wait for more cells", None
+        if not reviewer.review.is_finished:
+            return f"Sign off ({SIGN_OFF})", reviewer.toggle_sign_off
         if len(guidance.optional):
             return "Check the rest", reviewer.finish_counting
-        return "Nothing is left", None
+        return "The review is finished", None
 
     def _go_on(self, reviewer: Reviewer) -> None:
         if action := self._next_step(reviewer)[1]:

@@ -126,6 +126,11 @@ class Reviewer(QObject):
             raise CellwordsError("Click a cell first.")
         self.review.toggle_flag(self.review.result.cells.points[row])
 
+    def toggle_sign_off(self) -> None:
+        if self.review.result.is_partial:
+            raise CellwordsError("Sign off once the run has finished.")
+        self.review.sign_off(not self.review.result.signed_off)
+
     def add_at(self, point: Array) -> None:
         """Add a cell that the model missed at a (row, column)."""
         result = self.review.result

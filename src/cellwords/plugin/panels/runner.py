@@ -7,20 +7,24 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QWidget
 
-from cellwords.errors import Cancelled, CellwordsError, PixelSizeError
+from cellwords.errors import Cancelled, CellwordsError, PixelSizeError, UnknownClassError
 from cellwords.plugin.panels import forms
 from cellwords.plugin.task import Made, Shown, Steps, Task
-from cellwords.progress import STARTING
+from cellwords.progress import COHORT_STAGE, STARTING
 from cellwords.slide.region_classes import UnclearRegions
 
 _QUICKEST_POLL_MS, _SLOWEST_POLL_MS = 10, 100
 _MEANWHILE_SECONDS = 0.5
+_ERROR_SECONDS = 5.0  # before progress takes the place of an error
 _MINUTES_FROM = 90  # seconds
+
+T = TypeVar("T")
 
 
 class _Reports:
@@ -43,22 +47,25 @@ class _Reports:
     def describe(self) -> str:
         stage, done, total = self.latest
         if done in (0, total):
-            return stage
+            return "Analysing the slides" if stage == COHORT_STAGE else stage
         seconds = (time.monotonic() - self._stage_began) * (total - done) / done
         left = f"{seconds / 60:.0f} min" if seconds > _MINUTES_FROM else f"{seconds:.0f} s"
-        return f"{stage}: about {left} left"
+        name = f"{done} of {total} slides done" if stage == COHORT_STAGE else stage
+        return f"{name}: about {left} left"
 
 
 class Runner(QWidget):
     """The foot of a panel. It runs one task at a time, and keeps its height whatever it shows."""
 
     busy_changed = Signal(bool)
+    refused = Signal(object)  # with the error that is being shown
 
     def __init__(self, viewer: ViewerModel, height: int = 52, *, side_by_side: bool = False) -> None:
         super().__init__()
         self._viewer = viewer
         self._running: Steps[None] | None = None
         self._reports = _Reports()
+        self._error_shown_until = 0.0
         self.message, self._bar = forms.text_label(), QProgressBar()
         self.cancel_button = forms.button("Cancel", "Stop the work.", self.cancel)
         self._progress = forms.row(self._bar, self.cancel_button)
@@ -75,6 +82,7 @@ class Runner(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         self.message.setText(f"⚠ {text}" if error else text)
+        self._error_shown_until = time.monotonic() + _ERROR_SECONDS if error and self.busy else 0.0
         style = f"{forms.SMALL_STYLE}; padding: 0; {forms.WARNING_STYLE if error else ''}"
         if style != self.message.styleSheet():  # restyling is slow
             self.message.setStyleSheet(style)
@@ -88,6 +96,7 @@ class Runner(QWidget):
             self.say("Cancelled.")
         except (CellwordsError, OSError) as error:
             self.say(_for_a_panel(error), error=True)
+            self.refused.emit(error)
         except Exception as error:
             logging.getLogger("cellwords").exception("Unexpected error")
             cause = f"{type(error).__name__}: {error}"
@@ -98,11 +107,23 @@ class Runner(QWidget):
     ) -> None:
         """Run a task, unless one is running. `then` gets what the task shows, and returns a message."""
         if not self.busy:
-            self._reports = _Reports()
+            self._reports, self._error_shown_until = _Reports(), 0.0
             self.destroyed.connect(self._reports.stop.set)
             self._running = self._steps(prepare, then)
             self._set_busy(True)
             self._poll()
+
+    def start_or_do(
+        self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None = None
+    ) -> None:
+        """Like `start`, for a short task. If a long one is running, this one is done at once on the UI thread."""
+        if not self.busy:
+            self.start(prepare, then)
+            return
+        with self.plain_errors():
+            shown = prepare().run()
+            if then:
+                then(shown)
 
     def cancel(self) -> None:
         self._reports.stop.set()
@@ -117,7 +138,7 @@ class Runner(QWidget):
                 made = yield from self._working(task)
             finally:
                 task.tidy()
-            shown = yield from self._showing(task, made)
+            shown = yield from self._while_layers_last(task, task.showing(made))
             self.say((then and then(shown)) or "")
 
     def _working(self, task: Task[Made, Shown]) -> Steps[Made]:
@@ -129,7 +150,11 @@ class Runner(QWidget):
             if self._has_lost_a_layer(task):
                 self.cancel()
             elif time.monotonic() - last_drawn > _MEANWHILE_SECONDS:
-                task.meanwhile()
+                try:
+                    yield from self._while_layers_last(task, task.meanwhile())
+                except Exception:
+                    self.cancel()  # or the work would go on with nobody waiting for it
+                    raise
                 last_drawn = time.monotonic()
             self._show_progress()
             yield
@@ -138,14 +163,14 @@ class Runner(QWidget):
             raise Cancelled
         return made
 
-    def _showing(self, task: Task[Made, Shown], made: Made) -> Steps[Shown]:
-        self._timer.setInterval(_QUICKEST_POLL_MS)
-        steps = task.showing(made)
+    def _while_layers_last(self, task: Task[Made, Shown], steps: Steps[T]) -> Steps[T]:
+        """Take these steps, unless a layer that the task needs is removed between two of them."""
         while not self._has_lost_a_layer(task):
             try:
                 next(steps)
             except StopIteration as end:
                 return end.value
+            self._timer.setInterval(_QUICKEST_POLL_MS)
             yield
         steps.close()
         raise Cancelled
@@ -158,7 +183,8 @@ class Runner(QWidget):
         self._timer.setInterval(min(self._timer.interval() + 2, _SLOWEST_POLL_MS))  # long work needs fewer redraws
         self._bar.setMaximum(total)
         self._bar.setValue(done)
-        self.say("Cancelling…" if self._reports.stop.is_set() else self._reports.describe())
+        if time.monotonic() > self._error_shown_until:
+            self.say("Cancelling…" if self._reports.stop.is_set() else self._reports.describe())
 
     def _poll(self) -> None:
         # A step that lets Qt handle events, as a dialog does, must not be entered again.
@@ -198,4 +224,6 @@ def _for_a_panel(error: Exception) -> str:
         return "Enter the pixel size in µm: this image does not state it. A 40× scan has about 0.25."
     if isinstance(error, UnclearRegions):
         return f"Which regions are to be scored: {' or '.join(error.classes)}? Tick them on the Run tab."
+    if isinstance(error, UnknownClassError):
+        return f"The class {error.label!r} is not known."
     return str(error)

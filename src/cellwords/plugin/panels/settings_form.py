@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from magicgui import widgets
 from pydantic.fields import FieldInfo
+from qtpy.QtCore import Qt
 
 from cellwords.settings import Settings
 
@@ -59,7 +60,9 @@ def _control(field: FieldInfo) -> widgets.Widget:
     value_type = typing.get_args(field.annotation)[0] if is_optional else field.annotation
     if typing.get_origin(value_type) is typing.Literal:
         choices = [(CHOICE_NAMES.get(value, str(value)), value) for value in typing.get_args(value_type)]
-        return _Choice(choices=choices, value=field.default, nullable=is_optional, tooltip=field.description)
+        choice = _Choice(choices=choices, value=field.default, nullable=is_optional, tooltip=field.description)
+        choice.native.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # or after a click, N would pick "not chosen"
+        return choice
     if value_type is bool:
         return widgets.CheckBox(value=field.default, tooltip=field.description)
     if value_type is str:

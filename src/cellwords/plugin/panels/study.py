@@ -1,51 +1,49 @@
 """The Study panel: a worklist, one key to the next slide, the case's entries and the final tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import napari
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QAbstractButton, QComboBox, QDockWidget, QLineEdit, QTabWidget, QWidget
+from qtpy.QtWidgets import QAbstractButton, QComboBox, QDockWidget, QLineEdit, QMainWindow, QTabWidget, QWidget
 
 from cellwords.analyses import all_stains
+from cellwords.analysis.result import Summary
 from cellwords.errors import CellwordsError
-from cellwords.plugin.controller import controller_of
 from cellwords.plugin.docking import dock
 from cellwords.plugin.opening import LoadedReview, load, show_loaded
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.case_form import CaseForm
 from cellwords.plugin.panels.choosers import pixel_size_box
 from cellwords.plugin.panels.dialogs import confirm
+from cellwords.plugin.panels.docked import DockedPanel
 from cellwords.plugin.panels.runner import Runner, when_done
 from cellwords.plugin.panels.settings_form import CHOICE_NAMES
 from cellwords.plugin.panels.worklist import Worklist, is_same
-from cellwords.plugin.task import Steps, Task
+from cellwords.plugin.task import Steps, Task, in_background
 from cellwords.plugin.views import Markers, ReviewView
 from cellwords.progress import Progress
 from cellwords.study.study import Entry, Study
 
 NEXT, PREVIOUS = "N", "Shift-N"
 
+_MANIFEST = "manifest.csv"
 _HEIGHT = 270
 _FOOT_HEIGHT = 30
 _RELIST_MS = 1000  # after a decision
 _RELIST_IN_RUN_MS = 3000
 
 
-class StudyPanel(QWidget):
+class StudyPanel(DockedPanel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
-        super().__init__()
-        self.controller = controller_of(napari_viewer)
-        self.viewer = self.controller.viewer
+        super().__init__(napari_viewer)
         self.study: Study | None = None
         self.entries: list[Entry] = []
         self.current: Entry | None = None
         self._view: ReviewView | None = None
         self._reader = ThreadPoolExecutor(1, "worklist")  # lists the study, and loads the next slide
         self._preloaded: tuple[Entry, Future[LoadedReview]] | None = None
-        self._is_placed = False
         self.runner, self.background = (Runner(self.viewer, _FOOT_HEIGHT, side_by_side=True) for _ in range(2))
         self.worklist, self.case_form = Worklist(), CaseForm(self.runner)
         self.tabs = QTabWidget(focusPolicy=Qt.FocusPolicy.NoFocus)
@@ -60,6 +58,7 @@ class StudyPanel(QWidget):
         self._relist_soon = QTimer(self, singleShot=True, interval=_RELIST_MS, timeout=self.relist)
         self._relist_in_run = QTimer(self, interval=_RELIST_IN_RUN_MS, timeout=self.relist)
         self.worklist.picked.connect(self.open_entry)
+        forms.follow(self.controller.slide_changed, self._show_case, self)
         self.tabs.currentChanged.connect(lambda _: self.case_form.refresh())
         self.runner.busy_changed.connect(lambda _: self._show_observer())
         self.background.busy_changed.connect(self._background_changed)
@@ -78,7 +77,8 @@ class StudyPanel(QWidget):
         self.observer.activated.connect(self._observer_changed)
         self.search = QLineEdit(placeholderText="find", toolTip="List only the slides with this text in any column.")
         self.search.textChanged.connect(self._show_entries)
-        self.analyse_button = forms.button("Analyse…", "Add a folder of slides, in the background.", self._ask_analysis)
+        self.search.returnPressed.connect(self.setFocus)  # keys go to the review again
+        self.analyse_button = forms.button("Analyse…", "Add slides, in the background.", self._ask_analysis)
         self.collect_button = forms.button("Final tables", "Write cases.csv, slides.csv and regions.csv.", self.collect)
         self.next_button = forms.button(f"Next slide ({NEXT})", "Shift-N goes back.", self.next_slide)
         bar = forms.row(
@@ -94,27 +94,11 @@ class StudyPanel(QWidget):
         viewer.bind_key(PREVIOUS, lambda _: self.next_slide(-1), overwrite=True)
         self.destroyed.connect(lambda *_: [viewer.bind_key(key, None, overwrite=True) for key in (NEXT, PREVIOUS)])
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._is_placed:
-            self._is_placed = True
-            QTimer(self, singleShot=True, timeout=self._move_below_canvas).start(0)
-
-    def _move_below_canvas(self) -> None:
-        """napari docks every plugin's panel on the right, where the review's panel must stay in sight."""
-        docked = self.parentWidget()
-        if isinstance(docked, QDockWidget) and not docked.isFloating():
-            window = docked.parentWidget()
-            size = window.size()
-            # The side panels keep their full height, which they need on a laptop.
-            window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-            window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-            window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, docked)
-            window.layout().activate()
-            window.resize(size)  # it grows while the layout is between two states
-            window.resizeDocks([docked], [_HEIGHT], Qt.Orientation.Vertical)
-            on_right = Qt.DockWidgetArea.RightDockWidgetArea
-            beside = [each for each in window.findChildren(QDockWidget) if window.dockWidgetArea(each) == on_right]
-            window.resizeDocks(beside, [forms.PANEL_WIDTH] * len(beside), Qt.Orientation.Horizontal)
+    def arrange(self, window: QMainWindow, docked: QDockWidget) -> None:
+        """Stay under the canvas, so that the side panels keep their full height, which they need on a laptop."""
+        window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        window.resizeDocks([docked], [_HEIGHT], Qt.Orientation.Vertical)
 
     # The study.
 
@@ -124,13 +108,13 @@ class StudyPanel(QWidget):
             study = Study(folder, observer=observer)
             return study, study.worklist(), len(study.new_slides())
 
-        def show(made: tuple[Study, list[Entry], int]) -> str:
-            self._leave_slide()
+        def show(made: tuple[Study, list[Entry], int]) -> Steps[str]:
+            yield from self._leave_slide()
             self.study, self.entries, new_slides = made
             self.current = self._preloaded = None
             self.observer.clear()
             self.observer.addItems(self.study.observers())
-            self.case_form.show_case(self.study, "")
+            self._show_case()
             self._show_entries()
             self._preload()
             self.setFocus()
@@ -177,8 +161,7 @@ class StudyPanel(QWidget):
 
     def _show_entries(self) -> None:
         self.worklist.show_entries(self.entries, self.current, self.search.text())
-        reviewed = sum(entry.status == "reviewed" for entry in self.entries)
-        self.tally.setText(f"{reviewed:,} of {len(self.entries):,} slides reviewed")
+        self.tally.setText(_tally(self.entries))
         if self.case_form.isVisible():
             self.case_form.refresh()
 
@@ -221,24 +204,32 @@ class StudyPanel(QWidget):
         self.worklist.mark(self.current)
 
     def _show(self, entry: Entry, loaded: LoadedReview) -> Steps[None]:
-        spare = self._leave_slide(keep_markers=True)
+        spare = yield from self._leave_slide(keep_markers=True)
         self.current = entry
         self.worklist.mark(entry)
-        self.case_form.show_case(self.study, entry.case)
         yield
         yield from show_loaded(loaded, self.controller, spare)
         self._view = self.controller.views[-1]
+        self._show_case()
         forms.follow(self._view.redrawn, self._review_changed, self)
         yield
         dock(self.viewer, self._view.analysis.title).take_keys()
         self._preload()
         self.relist()
 
-    def _leave_slide(self, *, keep_markers: bool = False) -> Markers | None:
+    def _leave_slide(self, *, keep_markers: bool = False) -> Steps[Markers | None]:
         """Close the slide that the worklist opened."""
-        spare = None if self._view is None else self.controller.close_slide(self._view.image, keep_markers=keep_markers)
+        if self._view is None:
+            return None
+        spare = yield from self.controller.close_slide(self._view.image, keep_markers=keep_markers)
         self._view = None
         return spare
+
+    def _show_case(self) -> None:
+        """The form takes entries only while a slide of its case is on the canvas."""
+        is_on_canvas = self._view is not None and self.controller.slide is self._view.image
+        case = self.current.case if self.current and is_on_canvas else ""
+        self.case_form.show_case(self.study, case)
 
     def _preload(self) -> None:
         if (study := self.study) and (entry := self._neighbour(1)):
@@ -252,30 +243,39 @@ class StudyPanel(QWidget):
     def _ask_analysis(self) -> None:
         with self.runner.plain_errors():
             study = self._opened_study()
-            slides = forms.file_chooser("A folder of slides with one stain.", mode="d")
-            if study.new_slides():
+            manifest = forms.file_chooser("A table with the columns slide, case and stain.", "*.csv")
+            slides = forms.file_chooser("A folder of slides with one stain. Each is a case by itself.", mode="d")
+            if (study.folder / _MANIFEST).exists():
+                manifest.value = study.folder / _MANIFEST
+            elif study.new_slides():
                 slides.value = study.folder
             stain, size = QComboBox(toolTip="Decides the analysis."), pixel_size_box()
             for name in all_stains():
                 stain.addItem(CHOICE_NAMES.get(name, name), name)
-            rows = {"Slides": slides, "Stain": stain, "Pixel size, where a file has none": size}
-            if confirm(self, "Analyse new slides", forms.labelled(rows)):
-                if (folder := forms.chosen(slides)) is None:
-                    raise CellwordsError("Choose the folder of the slides.")
+            rows = {"A manifest": manifest, "Or a folder": slides, "Its stain": stain, "Pixel size, if unstated": size}
+            if not confirm(self, "Analyse new slides", forms.labelled(rows)):
+                return
+            listed, folder = forms.chosen(manifest), forms.chosen(slides)
+            if listed and not folder:
+                self._in_background(lambda progress: study.run(listed, progress=progress))
+            elif folder and not listed:
                 self.analyse([folder], stain.currentData(), size.value() or None)
+            else:
+                raise CellwordsError("Choose either a manifest or a folder of slides.")
 
     def analyse(self, inputs: Sequence[Path], stain: str, pixel_size: float | None = None) -> None:
         """Analyse slides while the user reviews. Each appears in the worklist as it is done."""
+        study = self._opened_study()
+        self._in_background(lambda progress: study.analyse(inputs, stain, progress=progress, pixel_size=pixel_size))
 
-        def prepare() -> Task[object, str]:
-            study = self._opened_study()
-            return Task(
-                lambda progress: study.analyse(inputs, stain, progress=progress, pixel_size=pixel_size),
-                lambda _: "The new slides are in the list.",
-            )
+    def _in_background(self, run: Callable[[Progress], list[Summary]]) -> None:
+        def outcome(slides: list[Summary]) -> str:
+            failed = sum(bool(slide.get("error")) for slide in slides)
+            return f"Slides analysed: {len(slides) - failed}." + (f" Failed: {failed}." if failed else "")
 
+        self.runner.say("")
         self.background.show()
-        self.background.start(prepare, lambda message: message)
+        self.background.start(lambda: in_background(run), outcome)
 
     def _background_changed(self, busy: bool) -> None:
         self.analyse_button.setEnabled(not busy)
@@ -287,16 +287,20 @@ class StudyPanel(QWidget):
             self.relist()
 
     def collect(self) -> None:
-        def prepare() -> Task[dict[str, Path], str]:
+        def prepare() -> Task[str, str]:
             study, view = self._opened_study(), self._view
 
-            def work(progress: Progress) -> dict[str, Path]:
+            def work(progress: Progress) -> str:
                 if view in self.controller.views:
                     view.save()
-                return study.collect(progress=progress)
+                names = ", ".join(path.name for path in study.collect(progress=progress).values())
+                return f"{_tally(study.worklist())}. Wrote {names} in {study.folder}."
 
-            return Task(
-                work, lambda paths: f"Wrote {', '.join(path.name for path in paths.values())} in {study.folder}."
-            )
+            return in_background(work)
 
         self.runner.start(prepare, lambda message: message)
+
+
+def _tally(entries: Sequence[Entry]) -> str:
+    reviewed = sum(entry.status == "reviewed" for entry in entries)
+    return f"{reviewed:,} of {len(entries):,} slides reviewed"

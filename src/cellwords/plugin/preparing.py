@@ -1,0 +1,33 @@
+"""Work that would hold up the window, done beforehand on another thread."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+from napari.layers import Labels, Shapes
+
+from cellwords.plugin.overlays import label_colours
+from cellwords.review.session import Review
+
+_ARROWHEAD = np.array([(0, 0), (9, 4), (0, 8), (3, 4)], float)  # not convex, as a drawn outline is not
+
+
+@cache
+def warm_up_napari() -> Future[None]:
+    """Start compiling napari's code for shapes and labels. After installing, the first outline would wait 15 s."""
+    pool = ThreadPoolExecutor(1, "warm-up")
+    compiled = pool.submit(_make_layers)
+    pool.shutdown(wait=False)
+    return compiled
+
+
+def _make_layers() -> None:
+    Shapes([_ARROWHEAD, _ARROWHEAD[:2], _ARROWHEAD], shape_type=["polygon", "path", "path"])
+    Labels(np.zeros((2, 2), np.uint8), colormap=label_colours({1: "black"}))
+
+
+def prepared(review: Review) -> Review:
+    """Work out now, on a worker's thread, what a review needs when it is first shown."""
+    _ = review.result.summary, review.result.found.tree, review.guidance
+    warm_up_napari().result()
+    return review
