@@ -57,7 +57,8 @@ def test_a_saved_model_maps_another_slide_inside_its_drawn_regions(teacher, tmp_
     drawn = cw.Regions.choose([cw.Region(shapely.box(0, 0, 1000, 200), "Top")])
     regions = model.regions(cw.Slide([two_tissues(1)], 0.5), within=drawn)
     assert [region.name for region in regions.named] == ["Top", "Stroma"]
-    assert regions.include.area == pytest.approx(400 * 200, rel=0.1)
+    assert regions.include.covers(shapely.box(0, 0, 380, 200))
+    assert not regions.include.intersects(shapely.box(0, 201, 1000, 400) | shapely.box(432, 0, 768, 200))
     with pytest.raises(cw.CellwordsError, match="taught on H-DAB, but this slide looks like H&E"):
         model.map(synthetic_he((256, 256)).image, 0.25)
 

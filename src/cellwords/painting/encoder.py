@@ -11,7 +11,7 @@ from cellwords.networks.runtime import run
 from cellwords.progress import Progress
 from cellwords.quality.overview import take_overview
 from cellwords.slide.base import Slide
-from cellwords.slide.tissue import CELL_UM, OUTSIDE
+from cellwords.slide.tissue import CELL_UM, OUTSIDE, TISSUE
 from cellwords.slide.window import Window, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import estimate_white
@@ -42,12 +42,16 @@ def shipped_encoder(stains: Stains) -> Encoder:
 
 @dataclass(frozen=True)
 class Section:
-    """A slide in squares of `SQUARE_UM`, with its glass, its stains and where it has tissue."""
+    """A slide in squares of `SQUARE_UM`, with its glass, its stains and where it has tissue.
+
+    `is_tissue` takes in a rim of glass and all that is sparse, and `is_solid` does not.
+    """
 
     slide: Slide
     white: Array
     stains: Stains
     is_tissue: Array
+    is_solid: Array
 
     @classmethod
     def of(cls, slide: Slide, workers: Workers, progress: Progress) -> "Section":
@@ -55,8 +59,8 @@ class Section:
         white = estimate_white(overview.pixels)
         times = round(CELL_UM / SQUARE_UM)
         rows, columns = np.ceil(np.multiply(slide.shape, slide.known_pixel_size / SQUARE_UM)).astype(int)
-        is_tissue = (overview.cells() != OUTSIDE).repeat(times, axis=0).repeat(times, axis=1)[:rows, :columns]
-        return cls(slide, white, recognise_stains(overview.pixels, white) or "hdab", is_tissue)
+        cells = overview.cells().repeat(times, axis=0).repeat(times, axis=1)[:rows, :columns]
+        return cls(slide, white, recognise_stains(overview.pixels, white) or "hdab", cells != OUTSIDE, cells == TISSUE)
 
     @property
     def step(self) -> float:
@@ -80,6 +84,11 @@ class Section:
         """The tiles that have tissue within a window of squares."""
         parts = ((tile, tile.overlap(squares)) for tile in self.tiles)
         return [tile for tile, part in parts if min(part.shape) > 0 and self.is_tissue[part.slices].any()]
+
+    def solid_round(self, tile: Window) -> Array:
+        """`is_solid` for a tile and its halo."""
+        top, left, bottom, right = tile.grown(HALO)
+        return self.is_solid.take(range(top, bottom), 0, mode="clip").take(range(left, right), 1, mode="clip")
 
     def features(self, encoder: Encoder, tile: Window) -> Array:
         """Of a tile and its halo: shape (rows, columns, features)."""

@@ -26,6 +26,7 @@ from cellwords.stain.density import unit
 from cellwords.stain.model import STAIN_NAMES
 
 _SMOOTHING = 1.0  # squares
+_SAY_OF_GLASS = 0.001  # so that the rim of a piece takes the class of the tissue beside it
 _ARRAYS = "centre", "scale", "samples", "labels"
 
 
@@ -121,18 +122,23 @@ class TissueModel(StoredModel):
         """Map a window of squares, given a way to get each tile's features."""
         tiles = section.tiles_with_tissue(squares)
         classes = np.zeros(squares.shape, np.uint8)
-        mapped = workers.map(lambda tile: self._classes_of(features_of(tile)), tiles, "Mapping the tissue", progress)
+
+        def classes_of(tile: Window) -> Array:
+            return self._classes_of(features_of(tile), section.solid_round(tile))
+
+        mapped = workers.map(classes_of, tiles, "Mapping the tissue", progress)
         for tile, tile_classes in zip(tiles, mapped, strict=True):
             shared = tile.overlap(squares)
             classes[shared.inside(squares).slices] = tile_classes[shared.inside(tile).slices]
         classes[~section.is_tissue[squares.slices]] = 0
         return TissueMap(classes, self.names, section.step, (squares.top * section.step, squares.left * section.step))
 
-    def _classes_of(self, features: Array) -> Array:
+    def _classes_of(self, features: Array, is_solid: Array) -> Array:
         """For each square of a tile, from 1, the class whose words best rebuild it and its neighbours."""
         rows, columns, width = features.shape
         residuals = self.words.residuals(standardised(features.reshape(-1, width), self.centre, self.scale))
-        smooth = gaussian_filter(residuals.reshape(rows, columns, -1), _SMOOTHING, radius=HALO, axes=(0, 1))
+        votes = residuals.reshape(rows, columns, -1) * np.where(is_solid, 1, _SAY_OF_GLASS)[..., None]
+        smooth = gaussian_filter(votes, _SMOOTHING, radius=HALO, axes=(0, 1))
         return smooth[HALO:-HALO, HALO:-HALO].argmin(axis=2) + 1
 
     def _encoder(self) -> str:
