@@ -19,7 +19,7 @@ from training.nuclei_fitting import Batches, Source, as_model, judge, train
 from training.nuclei_network import NucleusNet, as_tensors, start_from
 from training.tissue_encoders import HeEncoder, IhcEncoder, export_encoder
 
-STEPS, RATES = (5000, 3500), (2.5e-3, 1.2e-3)  # with a quarter of the fields left out, and then with all
+STEPS, RATES = (3500, 6500), (2.5e-3, 1.8e-3)  # with a quarter of the fields left out, and then with all
 NODE_FIELDS, GENERATED_FIELDS, BENIGN_FIELDS = 60, 40, 32
 CALIBRATION_BATCHES = 4
 

@@ -24,11 +24,11 @@ from training.nuclei_optimiser import Muon
 CROPS, TWINS = 13, 3
 LEFT_OUT_EVERY = 4
 TYPES = "tumour", "stromal", "immune"
-MARGIN, BORDER = 112, 32  # what lies past the margin hardly reaches the maps, so tiles leave no seams
+MARGIN, BORDER = 80, 32  # what lies past the margin hardly reaches the maps, so tiles leave no seams
 
 # Chosen on the fields that were left out.
-FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.33, 0.3, 2
-IMMUNE_BIAS = 0.0  # added to the logit: few lymphocytes are labelled in tumours, so the network is shy of them
+FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.35, 0.3, 2
+IMMUNE_BIAS = 0.8  # added to the logit: few lymphocytes are labelled in tumours, so the network is shy of them
 
 
 @dataclass(frozen=True)
