@@ -101,7 +101,7 @@ def full_scale(dtype: np.dtype[Any], parts: Iterable[Array], bits: int | None = 
         if high == 0 or _DIMMEST_8_BIT <= high <= 255.5:
             return 255.0
         if not is_float and _DIMMEST_16_BIT <= high < 2**16:
-            return 65535.0
+            return float(min(np.iinfo(dtype).max, 2**16 - 1))
     raise CellwordsError(
         f"The {dtype} values range from {low:g} to {high:g}, so white is unknown. Scale them to 0-1, 0-255 or 0-65535."
     )

@@ -1,6 +1,6 @@
 """The file names that the product knows. Light enough for napari to import at every start."""
 
-PLAIN = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2")
+PLAIN = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", ".jpx", ".jfif", ".avif", ".gif", ".ppm")
 TIFF = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff")
 OPENSLIDE = (".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu", ".svslide")
 OPTIONAL = (".czi", ".vsi")  # each needs an extra

@@ -10,7 +10,7 @@ from cellwords.formats.container import write_container
 
 
 class Overview(NamedTuple):
-    """`regions` is None where the file was written in haste, without the summary of each region."""
+    """`regions` is None for a review under way, whose saves do not wait for the summary of each region."""
 
     run: str
     summary: Summary

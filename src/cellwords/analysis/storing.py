@@ -1,7 +1,6 @@
 """A result as the contents of a file, and back."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import cellwords
 from cellwords.analysis.classes import CellClass
@@ -11,7 +10,8 @@ from cellwords.analysis.found import Found
 from cellwords.analysis.result import AnyResult
 from cellwords.analysis.review_record import ReviewRecord
 from cellwords.analysis.source import ModelIdentity, Source
-from cellwords.formats.contents import Contents
+from cellwords.formats.contents import Contents, packed, unpacked
+from cellwords.records import Record
 from cellwords.slide.quality import Cause
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import Tissue
@@ -25,8 +25,6 @@ def to_contents(result: AnyResult) -> Contents:
         "source": asdict(result.source),
         "model": asdict(result.model),
         "settings": result.settings.model_dump(),
-        "regions": result.tissue.regions.to_record(),
-        "searched_regions": result.searched.regions.to_record() if result.searched else None,
         "model_classes": result.model_classes,
         "own_classes": [{"name": own.name, "counts": own.counts, "colour": own.colour} for own in result.own_classes],
         "slide_causes": searched.slide_causes,
@@ -34,7 +32,7 @@ def to_contents(result: AnyResult) -> Contents:
         "signed_off": result.signed_off,
         "review": asdict(result.review),
     }
-    groups: dict[str, dict[str, Any]] = {
+    groups: dict[str, Record] = {
         "tissue": {"cells": searched.cells, "flaws": searched.flaws, "pieces": searched.pieces},
         "column": result.found.columns,
         "vector": result.found.vectors,
@@ -43,7 +41,12 @@ def to_contents(result: AnyResult) -> Contents:
         "flag": vars(result.flag_decisions),
     }
     arrays = {f"{group}.{name}": array for group, members in groups.items() for name, array in members.items()}
-    return Contents(result.analysis.result_format, record, {"points": result.found.points, **arrays})
+    # Outlines can be large, and so are kept out of the record, which a study reads for every slide.
+    regions: Record = {"scored": result.tissue.regions.to_record(), "searched": None}
+    if result.searched:
+        regions["searched"] = result.searched.regions.to_record()
+    arrays |= {"points": result.found.points, "regions": packed(regions)}
+    return Contents(result.analysis.result_format, record, arrays)
 
 
 def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
@@ -53,7 +56,11 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
     if any(len(rows) != len(found) for rows in (contents.group("column") | contents.group("vector")).values()):
         raise ValueError("its tables differ in length")
 
-    searched_regions = Regions.from_record(record["searched_regions"] or record["regions"])
+    if "regions" in record:  # TEMPORARY
+        regions = {"scored": record["regions"], "searched": record["searched_regions"]}
+    else:
+        regions = unpacked(contents.arrays["regions"])
+    searched_regions = Regions.from_record(regions["searched"] or regions["scored"])
     result = analysis.result(
         source=source,
         model=ModelIdentity(**record["model"]),
@@ -73,8 +80,8 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
         decisions=Decisions(**contents.group("decision")),
         flag_decisions=Decisions(**contents.group("flag")),
     )
-    if record["searched_regions"]:
-        result = result.with_regions(Regions.from_record(record["regions"]))
+    if regions["searched"]:
+        result = result.with_regions(Regions.from_record(regions["scored"]))
     centre = record["hotspot_centre"]
     result = replace(result, hotspot_centre=tuple(centre) if centre else None, signed_off=record["signed_off"])
     _ = result.cells  # so that missing parts are found now

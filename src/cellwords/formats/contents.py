@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cellwords.arrays import Array
+from cellwords.records import Record
+
 
 class Contents(NamedTuple):
     """The name of a format, such as "mitosis model"; a record that JSON can hold; and named arrays or spools."""
@@ -26,3 +29,12 @@ class Contents(NamedTuple):
         for name in sorted(self.arrays):
             digest.update(name.encode() + np.asarray(self.arrays[name]).tobytes())
         return digest.hexdigest()[:16]
+
+
+def packed(record: Record) -> Array:
+    """A record as an array of bytes, for one that is too large for the head of a file."""
+    return np.frombuffer(json.dumps(record).encode(), np.uint8)
+
+
+def unpacked(array: Array) -> Record:
+    return json.loads(array.tobytes())

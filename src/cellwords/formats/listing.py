@@ -1,6 +1,7 @@
 """Finding the slides among files and folders: each once, and none passed over."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from cellwords.formats.atomic import PathLike
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import count_scenes, is_slide, open_slide
 from cellwords.slide.readers import dicom
-from cellwords.slide.readers.choosing import is_zarr
+from cellwords.slide.readers.choosing import is_tiff, is_zarr
 from cellwords.slide.readers.refusals import UNREADABLE
 from cellwords.slide.readers.scenes import is_associated
 
@@ -48,8 +49,12 @@ def list_images(inputs: Iterable[PathLike]) -> list[Path]:
 
 
 def _list_files(inputs: Iterable[PathLike]) -> list[SlideFile]:
+    paths = list(map(Path, inputs))
+    parts = _parts_of_slides(paths)  # a shell's * names those too
     found: list[SlideFile] = []
-    for path in map(Path, inputs):
+    for path in paths:
+        if path in parts:
+            continue
         inside = _search(path, DEEPEST_FOLDER) if path.is_dir() and not is_zarr(path) else [SlideFile.of(path)]
         if not inside:
             raise CellwordsError(f"The folder {path} holds no image or slide.")
@@ -70,28 +75,47 @@ def _identity(path: Path) -> object:
 def _scenes_of(file: SlideFile) -> list[SlideFile]:
     try:
         count = count_scenes(file.path) if file.path.suffix.lower() in _WITH_SCENES or file.path.is_dir() else 1
-    except CellwordsError:
+    except (CellwordsError, OSError):
         count = 1
     return [file] if count == 1 else [SlideFile.of(file.path, scene) for scene in range(1, count + 1)]
 
 
-def _search(folder: Path, depth: int, only_slides: bool = False) -> list[SlideFile]:
+def _is_image(path: Path) -> bool:
+    """Also a TIFF with a suffix that we do not know, since many scanners' formats are that."""
+    if path.suffix.lower() in (*suffixes.IMAGES, *UNREADABLE):
+        return True
+    return path.is_file() and os.access(path, os.R_OK) and is_tiff(path)
+
+
+def _is_from_a_scanner(path: Path) -> bool:
+    return path.suffix.lower() in _ONLY_SLIDES
+
+
+def _is_whole_slide(path: Path) -> bool:
+    return _is_from_a_scanner(path) or is_slide(path)
+
+
+def _search(folder: Path, depth: int, is_wanted: Callable[[Path], bool] = _is_image) -> list[SlideFile]:
     """Below a folder that has images of its own, plain images are likely to be masks or results, and are left."""
-    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except PermissionError:  # it gets a row with the cause, and the other folders are still searched
+        return [SlideFile(folder, None, folder.name)]
     parts = _parts_of_slides(entries)
     entries = [entry for entry in entries if entry not in parts]
     dicom_files = [entry for entry in entries if _may_be_dicom(entry) and dicom.is_dicom(entry)]
-    wanted = _ONLY_SLIDES if only_slides else (*suffixes.IMAGES, *UNREADABLE)
     found, subfolders = _dicom_slides(folder, dicom_files), []
     for entry in entries:
         if entry.is_dir() and not is_zarr(entry):
             subfolders.append(entry)
-        elif entry.is_dir() or (entry.suffix.lower() in wanted and entry not in dicom_files):
+        elif entry.is_dir() or (entry not in dicom_files and is_wanted(entry)):
             found.append(SlideFile.of(entry))
     found.sort(key=lambda file: file.path)
-    only_slides = only_slides or bool(found)
+    if found and is_wanted is _is_image:
+        is_wanted = _is_whole_slide
     for subfolder in subfolders if depth else ():
-        found += _search(subfolder, depth - 1, only_slides or any(subfolder.glob(_OUR_SUMMARIES)))
+        is_our_output = any(subfolder.glob(_OUR_SUMMARIES))
+        found += _search(subfolder, depth - 1, _is_from_a_scanner if is_our_output else is_wanted)
     return found
 
 

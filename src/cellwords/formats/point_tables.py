@@ -49,7 +49,7 @@ def parse_table(text: str, order: str | None, confidence_order: str | None = Non
     first_rows = {delimiter: _rows(text, delimiter, _HEADER_LINES) for delimiter in _DELIMITERS}
     for delimiter, rows in first_rows.items():
         for header in rows:
-            headings = [_plain_heading(value) for value in header.values]
+            headings = [_bare_heading(value) for value in header.values]
             if axes := _find_axes(headings):
                 body = [row for row in _rows(text, delimiter) if row.line > header.line and row.values != header.values]
                 return _with_header(headings, axes, body, delimiter), axes.frame
@@ -78,7 +78,7 @@ def _is_numeric(row: Row) -> bool:
     return all(map(_NUMBER.fullmatch, row.values))
 
 
-def _plain_heading(heading: str) -> str:
+def _bare_heading(heading: str) -> str:
     """In lower case, with letters and digits only. A µ that was not saved as UTF-8 is restored."""
     return re.sub(r"[\W_]", "", heading.lower().replace(f"{_UNDECODED}m", "µm"))
 

@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from cellwords.formats.atomic import PathLike
 from cellwords.formats.boxes import NotLabelled, parse_boxes
 from cellwords.formats.geojson import DECIDED_BY, parse_geojson
 from cellwords.formats.point_tables import parse_table
+from cellwords.formats.sheets import plain_name
 from cellwords.formats.xml_annotations import parse_xml
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import as_slide
@@ -80,7 +80,7 @@ def read_annotations(
 
 
 def read_regions(
-    path: PathLike, slide: Slide | PathLike | None = None, classes: Sequence[str] | None = None
+    path: PathLike, slide: Slide | PathLike, classes: Sequence[str] | None = None
 ) -> Regions:
     """Read the regions in an annotation file, and choose those that are scored.
 
@@ -88,8 +88,8 @@ def read_regions(
     ----------
     path : str or Path
         Any file that `read_annotations` reads.
-    slide : Slide, str or Path, optional
-        The slide that the regions were drawn on. Give it whenever you can, so that they land in the right place.
+    slide : Slide, str or Path
+        The slide that the regions were drawn on. Where a file's coordinates lie depends on it.
     classes : sequence of str, optional
         The classes to score, or the names of regions. By default `Regions.choose` takes the tumour.
 
@@ -166,9 +166,13 @@ def _of_image(found: Annotations, image: str | None) -> Annotations:
 
 
 def _composed(found: Annotations) -> Annotations:
-    """An accent may be stored with its letter or after it. Either way it is the same class."""
-    labels, places = np.unique(found.labels, return_inverse=True)
-    return replace(found, labels=np.array([unicodedata.normalize("NFC", label) for label in labels], str)[places])
+    """An accent may be stored with its letter or after it. Either way it is the same class, or the same name."""
+
+    def plain(texts: Array) -> Array:
+        distinct, places = np.unique(texts, return_inverse=True)
+        return np.array([plain_name(text) for text in distinct], str)[places]
+
+    return replace(found, labels=plain(found.labels), names=plain(found.names))
 
 
 def _as_look_alikes(found: Annotations) -> Annotations:

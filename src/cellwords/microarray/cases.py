@@ -11,7 +11,7 @@ from cellwords.analysis.pieces import COUNTED_CLASS
 from cellwords.analysis.result import AnyResult, Summary
 from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
-from cellwords.formats.sheets import Sheet, read_sheet, records_of
+from cellwords.formats.sheets import Sheet, plain_name, read_sheet, records_of, titles_above
 from cellwords.microarray.names import name_of, place_of
 from cellwords.slide.regions import Regions
 from cellwords.suffixes import image_name
@@ -34,6 +34,7 @@ def read_core_map(path: PathLike, slide_name: str = "") -> dict[str, str]:
         The case of each core, by its name. It is "" for a core that has none.
     """
     name, sheet = Path(path).name, read_sheet(path)
+    sheet = sheet[titles_above(sheet, ("core", "case")) :]
     if {"core", "case"} <= {heading.lower() for heading in sheet[0]}:
         pairs = _listed(sheet, slide_name)
     elif len(sheet[0]) > 1 and all(heading.isdigit() for heading in sheet[0][1:]):
@@ -45,7 +46,7 @@ def read_core_map(path: PathLike, slide_name: str = "") -> dict[str, str]:
         )
     cases: dict[str, str] = {}
     for spelling, case in pairs:
-        core = name_of(*place_of(spelling))
+        core, case = name_of(*place_of(spelling)), plain_name(case)
         if cases.setdefault(core, case) != case:
             raise CellwordsError(f"{name} gives core {core} to both {cases[core] or 'no case'} and {case or 'none'}.")
     if not cases:

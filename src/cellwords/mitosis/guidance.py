@@ -18,7 +18,7 @@ def guide(result: MitosisResult) -> Guidance:
         is_offer = stage is not search.leader and stage.disc.centre not in result.review.discs
         message = _offer(search, stage) if is_offer else _progress(search, stage)
         return Guidance(waiting, message, shown=shown, offer=stage.disc.centre if is_offer else None)
-    if not result.has_been_looked_at:
+    if not result.is_under_review:
         advice = "Decide one of its cells, or sign it off." if len(waiting) else "Sign it off to give the score."
         return Guidance(
             waiting, f"Even the busiest disc has too few candidates to score above 1. {advice}", shown=shown

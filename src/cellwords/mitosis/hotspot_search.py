@@ -61,8 +61,8 @@ class HotspotSearch:
                 return self._visited[-1]
             if self.is_open(self.leader):
                 return self.leader
-            if rival := self._likeliest_rival():
-                return rival
+            if self._rivals:
+                return self._rivals[0]
         return self.leader
 
     @cached_property
@@ -93,6 +93,16 @@ class HotspotSearch:
         """Whether a disc's undecided cells could raise the score."""
         return self.score < HIGHEST_SCORE and len(stage.undecided) >= self.missing(stage)
 
+    @property
+    def is_score_in_doubt(self) -> bool:
+        """Whether undecided detections could raise the score: in this disc, or in one that is still to be offered."""
+        if self.score == HIGHEST_SCORE:
+            return False
+        stages = [self.stage]
+        if self._result.hotspot_centre is None and not self._result.signed_off:
+            stages += self._rivals
+        return any(len(stage.detections) >= self.missing(stage) for stage in stages)
+
     def chances(self, rows: Array) -> Array:
         """The probability that the reviewer accepts each of these undecided cells."""
         result = self._result
@@ -108,10 +118,12 @@ class HotspotSearch:
     def _is_worth_staying(self, stage: Stage) -> bool:
         return self.is_open(stage) and (stage is self.leader or self.chance_of_higher(stage) >= WORTH_STAYING)
 
-    def _likeliest_rival(self) -> Stage | None:
-        rivals = [self._stage_of(disc) for disc in self._by_expected_count(most=_RIVALS)]
-        chance, rival = max(((self.chance_of_higher(each), each) for each in rivals), key=lambda pair: pair[0])
-        return rival if chance >= WORTH_A_VISIT else None
+    @cached_property
+    def _rivals(self) -> list[Stage]:
+        """The discs that are worth a visit, the likeliest to score higher first."""
+        stages = [self._stage_of(disc) for disc in self._by_expected_count(most=_RIVALS)]
+        worthwhile = [stage for stage in stages if self.chance_of_higher(stage) >= WORTH_A_VISIT]
+        return sorted(worthwhile, key=self.chance_of_higher, reverse=True)
 
     @cached_property
     def _visited(self) -> list[Stage]:

@@ -190,7 +190,7 @@ class MitosisResult(Result[MitosisSettings]):
         spot, area = self.hotspot, self.tissue.area
         in_spot = self.listed[spot.contains(self.points)] if spot else self.listed[:0]
         waiting = int(np.count_nonzero(~self.cells.decided[in_spot]))
-        is_counted = waiting == 0 and self.has_been_looked_at
+        is_counted = waiting == 0 and self.is_under_review
         score, note = self._score()
         return {
             "mitoses": len(self.listed),
@@ -209,7 +209,7 @@ class MitosisResult(Result[MitosisSettings]):
         }
 
     @property
-    def has_been_looked_at(self) -> bool:
+    def is_under_review(self) -> bool:
         return self.signed_off or len(self.labelled.rows) > 0
 
     @property
@@ -231,12 +231,10 @@ class MitosisResult(Result[MitosisSettings]):
         """The mitotic score, or why there is none yet."""
         if self.why_no_score or self.search is None:
             return None, self.why_no_score
-        stage = self.search.stage
-        highest = self.settings.score_of(len(stage.confirmed) + len(stage.detections))
-        if highest > self.search.score or not self.has_been_looked_at:
+        if not self.is_under_review or self.search.is_score_in_doubt:
             return None, (
                 "No Nottingham mitotic score until the hotspot is reviewed: "
-                f"{len(stage.detections)} detections in it are undecided."
+                f"{len(self.search.stage.undecided)} cells in it are undecided."
             )
         return self.search.score, ""
 

@@ -73,7 +73,7 @@ class ReviewFile:
                 self._keep_earlier()
 
         with _replacing_lock, replacing(self.path) as scratch:
-            save_with_overview(joined, scratch, with_regions=False)
+            save_with_overview(joined, scratch, with_regions=is_finished(joined))
             revision = revision_of(scratch)
             if revision_of(self.path) != self._revision:
                 raise _Overtaken

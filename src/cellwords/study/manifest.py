@@ -4,9 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cellwords import suffixes
 from cellwords.analyses import all_analyses, all_stains, for_stain
 from cellwords.analysis.model import StoredModel
 from cellwords.batch.analysing import AnalysisJob
@@ -14,10 +16,11 @@ from cellwords.batch.areas import WHOLE_SLIDES, Areas
 from cellwords.batch.cohort import Task
 from cellwords.errors import CellwordsError
 from cellwords.formats.listing import SlideFile, list_slides
-from cellwords.formats.sheets import read_sheet
+from cellwords.formats.sheets import plain_heading, plain_name, read_sheet, titles_above
 
 _REQUIRED = ("slide", "case", "stain")
 _OTHER_STAIN_NAMES = {"hande": "he", "pgr": "pr", "mib1": "ki67"}
+_PIXEL_SIZE = re.compile(r"(pixel_?size|mpp)(_(in_)?([µμu]m|microns?)(_(per_)?(px|pixel))?)?")
 _FAULTS_NAMED = 10
 
 
@@ -41,21 +44,20 @@ def stain_named(spelling: str) -> str:
 
 def read_manifest(path: Path) -> list[ManifestRow]:
     """The rows of a manifest. If any is faulty, they are named before anything is analysed."""
-    first_line, *lines = read_sheet(path)
-    headings = [re.sub(r"[\s-]+", "_", heading.lower()) for heading in first_line]
-    if missing := [name for name in _REQUIRED if name not in headings]:
-        raise CellwordsError(f"{path.name} needs the columns slide, case and stain, but has no {' or '.join(missing)}.")
+    sheet = read_sheet(path)
+    titles = titles_above(sheet, _REQUIRED)
+    headings = _headings(sheet[titles], path.name)
 
     rows: list[ManifestRow] = []
     faults = []
     spellings: dict[str, str] = {}
-    for number, cells in enumerate(lines, start=2):
+    for number, cells in enumerate(sheet[titles + 1 :], start=titles + 2):
         if not any(cells):
             continue
         try:
             if any(cells[len(headings) :]):
                 raise CellwordsError("It has more cells than there are headings.")
-            row = _parse(dict(zip(headings, cells, strict=False)), path.parent)
+            row = _parse(dict(zip_longest(headings, cells, fillvalue="")), path.parent)
             if (other := spellings.setdefault(row.case.casefold(), row.case)) != row.case:
                 raise CellwordsError(f"Is the case {row.case} the same as {other}? Spell them alike, or apart.")
             rows.append(row)
@@ -68,13 +70,28 @@ def read_manifest(path: Path) -> list[ManifestRow]:
     return list(dict.fromkeys(rows))
 
 
+def _headings(cells: Sequence[str], file_name: str) -> list[str]:
+    headings = ["pixel_size" if _PIXEL_SIZE.fullmatch(heading) else heading for heading in map(plain_heading, cells)]
+    if missing := [name for name in _REQUIRED if name not in headings]:
+        raise CellwordsError(f"{file_name} needs the columns slide, case and stain, but has no {' or '.join(missing)}.")
+    if twice := [name for name in ManifestRow._fields if headings.count(name) > 1]:
+        raise CellwordsError(f"{file_name} has more than one column for {twice[0]}.")
+    return headings
+
+
 def _parse(cells: Mapping[str, str], folder: Path) -> ManifestRow:
     if empty := [name for name in _REQUIRED if not cells.get(name)]:
         raise CellwordsError(f"It has no {' or '.join(empty)}.")
+    drawn = [heading for heading, cell in cells.items() if suffixes.suffix_of(cell) in suffixes.JSON + suffixes.XML]
+    if drawn and "regions" not in cells:  # or else the whole slide would be scored, without a word
+        raise CellwordsError(
+            f"Its column {drawn[0]} names an annotation file. Call that column regions; "
+            "or, to score the whole slide, add an empty column of that name."
+        )
     scene = _number(cells, "scene")
     return ManifestRow(
         slide=_located(cells["slide"], folder),
-        case=cells["case"],
+        case=plain_name(cells["case"]),
         stain=stain_named(cells["stain"]),
         pixel_size=_number(cells, "pixel_size"),
         regions=_located(cells["regions"], folder) if cells.get("regions") else None,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cellwords.formats.contents import Contents
+from cellwords.formats.contents import Contents, packed
 
 
 def after_0_2_0(contents: Contents, counted: Callable[[str], bool]) -> Contents:
@@ -24,7 +24,7 @@ def after_0_2_0(contents: Contents, counted: Callable[[str], bool]) -> Contents:
     record["slide_causes"] = ["wrong stain"] if record.pop("stain_warning") else []
 
     arrays["tissue.cells"] = arrays.pop("tissue")
-    record["searched_regions"] = None
+    arrays["regions"] = packed({"scored": record.pop("regions"), "searched": None})
 
     arrays["flag.points"] = np.empty((0, 2), np.float32)
     arrays["flag.labels"] = np.empty(0, str)

@@ -1,5 +1,6 @@
 """Which reader a file gets. Those that take long to load are imported when they are needed."""
 
+import os
 from pathlib import Path
 
 from cellwords import suffixes
@@ -20,7 +21,9 @@ def read_scenes(path: Path) -> list[Scene]:
 
 
 def is_zarr(folder: Path) -> bool:
-    return folder.suffix.lower() in suffixes.ZARR or any((folder / name).is_file() for name in _ZARR_MARKERS)
+    if folder.suffix.lower() in suffixes.ZARR:
+        return True
+    return os.access(folder, os.X_OK) and any((folder / name).is_file() for name in _ZARR_MARKERS)
 
 
 def _read_images(path: Path) -> list[Scene]:
@@ -36,7 +39,7 @@ def _read_images(path: Path) -> list[Scene]:
         return read_vsi(path)
     if dicom.is_dicom(path):  # before TIFF, since a file may be both
         return _read_with_openslide(path)
-    if _is_tiff(path):
+    if is_tiff(path):
         if suffix not in suffixes.IMAGES:  # it may be a scanner's, and show a preview with the label
             raise CellwordsError(f"Its format is unknown. If it is a plain TIFF, name it .tif. {CONVERT_WITH_QUPATH}")
         from cellwords.slide.readers.scanners import read_tiff_family
@@ -66,6 +69,7 @@ def _read_with_openslide(path: Path) -> list[Scene]:
     return read_scanner_file(path)
 
 
-def _is_tiff(path: Path) -> bool:
+def is_tiff(path: Path) -> bool:
+    """By its first bytes, whatever its name."""
     with path.open("rb") as file:
         return file.read(4) in _TIFF_SIGNATURES

@@ -2,9 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from cellwords.slide.base import LazyLevel, downsampling
+from cellwords.slide.window import Window
 
 Shape = tuple[int, ...]
 
@@ -13,6 +18,10 @@ _SMALLEST_STEP = 1.1
 _ROUNDING = 2  # pixels
 _SMALLEST_TILE = 16  # the side of every tile is a multiple of this
 _WIDEST_PADDING = 1024
+
+_PATCHES_A_SIDE, _PATCH = 6, 64
+_BLOCKS = 4  # along a patch; their means hardly depend on how a level was resampled or compressed
+_MOST_DIFFERENCE = 12  # of 255
 
 
 class StoredLevel(NamedTuple):
@@ -64,3 +73,19 @@ def _scale(full: Shape, level: StoredLevel, earlier: list[float]) -> float | Non
         if len(steps) == 1:
             return earlier[-1] * steps[0]
     return None
+
+
+def shows_the_same(larger: LazyLevel, smaller: LazyLevel) -> bool:
+    """Whether one image is the other reduced, as judged by patches from all over them."""
+    factor = downsampling(larger.shape, smaller.shape)
+    corners = product(*(np.linspace(0, side, _PATCHES_A_SIDE, endpoint=False, dtype=int) for side in smaller.shape[:2]))
+    differences = []
+    for top, left in corners:
+        patch = Window(0, 0, _PATCH, _PATCH).moved(int(top), int(left)).clipped(smaller.shape)
+        source = Window(*(round(edge * factor) for edge in patch)).clipped(larger.shape)
+        wanted, found = (
+            cv2.resize(pixels, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA).astype(float)
+            for pixels in (larger.read(source), smaller.read(patch))
+        )
+        differences.append(np.abs(wanted - found).mean())
+    return bool(max(differences) < _MOST_DIFFERENCE)

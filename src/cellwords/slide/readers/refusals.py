@@ -18,6 +18,10 @@ UNREADABLE = {
     ".vmic": ("PreciPoint", _OWN_SOFTWARE),
     ".vsf": ("VMscope", _OWN_SOFTWARE),
     ".avs": ("Argos", _OWN_SOFTWARE),
+    ".tron": ("InteMedic TRON", _OWN_SOFTWARE),
+    ".csp": ("CSP", _OWN_SOFTWARE),
+    ".ibl": ("IBL", _OWN_SOFTWARE),
+    ".zyp": ("ZYP", _OWN_SOFTWARE),
     ".szi": ("zipped Deep Zoom", _OWN_SOFTWARE),
     ".dzi": ("Deep Zoom", _OWN_SOFTWARE),
     ".afi": ("Aperio fluorescence", "Only bright-field slides can be analysed."),
@@ -31,6 +35,10 @@ UNREADABLE = {
     ".ims": ("Imaris", CONVERT_WITH_QUPATH),
     ".im3": ("Akoya IM3", CONVERT_WITH_QUPATH),
     ".heic": ("HEIC", "Save it as PNG or TIFF."),
+    ".heif": ("HEIF", "Save it as PNG or TIFF."),
+    ".jxl": ("JPEG XL", "Save it as PNG or TIFF."),
+    ".zip": ("zip", "If it holds slides, unzip it."),
+    ".ozx": ("zipped OME-Zarr", "Unzip it into a folder whose name ends in .zarr."),
     ".ets": ("Olympus ETS", "Open the .vsi file beside its folder."),
 }
 

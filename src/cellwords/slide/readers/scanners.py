@@ -37,6 +37,7 @@ def read_scanner_file(path: Path) -> list[Scene]:
     file = openslide.OpenSlide(path)
     properties = dict(file.properties)
     pixel = stated_pixel(properties.get("openslide.mpp-y"), properties.get("openslide.mpp-x"))
+    pixel = pixel or _tag_pixel(properties)
     origin = int(properties.get("openslide.bounds-y", 0)), int(properties.get("openslide.bounds-x", 0))
     vendor = properties["openslide.vendor"]
 
@@ -51,6 +52,12 @@ def read_scanner_file(path: Path) -> list[Scene]:
         return unpadded(stored)
 
     return [Scene(open_levels, pixel, origin=origin, stage=_stage(properties, file.dimensions, pixel))]
+
+
+def _tag_pixel(properties: Mapping[str, str]) -> PixelSize | None:
+    """From the resolution tags, where a converter has copied a scanner's description but not its pixel size."""
+    down, across = (float(properties.get(f"tiff.{axis}Resolution", 0)) for axis in "YX")
+    return stated_pixel(1 / down, 1 / across, properties.get("tiff.ResolutionUnit")) if down and across else None
 
 
 def _level(file: openslide.OpenSlide, index: int) -> LazyLevel:

@@ -11,9 +11,16 @@ PixelSize = tuple[float, float]  # height and width in µm
 
 _COARSEST_SCAN_UM = 2.0  # beside a finer image, a coarser one is the scanner's overview
 _ASSOCIATED_NAME = re.compile(
-    r"(.*[\s_#:/-])?(label|macro|overview|thumbnail|preview|slidepreview)([ _]?image)?([\s_#]*\d+)?", re.IGNORECASE
+    r"""
+    (.*[\s_#:/(\[-])? (slide)?  # as in "case.vsi - "
+    (label|barcode|macro|overview|thumbnail|preview)
+    ([\s_]?(mask|image))* ([\s_#]*\d+)?
+    (\.\w+ | \s?\(\w+\) | [)\]])?  # a suffix, a remark such as "(RGB)", or a closing bracket
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _MICROMETRES = {
+    r"å|angstroms?": 1e-4,
     r"nm|nanomet(er|re)s?": 1e-3,
     r"(â?[µμu]|\\u00b5|\\u03bc)m|microns?|micromet(er|re)s?": 1.0,  # ImageJ writes µ as an escape
     r"mm|millimet(er|re)s?": 1e3,
@@ -61,7 +68,7 @@ def scans_among(scenes: Sequence[Scene]) -> list[Scene]:
     """A file's images without its label, macro and thumbnail, whether or not it names them."""
     scans = [scene for scene in scenes if not is_associated(scene.name)]
     if not scans:
-        raise CellwordsError("It holds no scan, only a label, macro or preview image.")
+        raise CellwordsError("It holds no scan, only what it names as a label, macro or preview image.")
     if any(map(_is_magnified, scans)):
         return [scene for scene in scans if _is_magnified(scene) or (scene.is_pyramid and not scene.pixel)]
     return [scene for scene in scans if scene.is_tiled] or scans

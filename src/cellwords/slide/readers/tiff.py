@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tifffile import TiffFile, TiffPageSeries
 
+from cellwords.errors import CellwordsError
 from cellwords.slide.base import Level, downsampling
-from cellwords.slide.readers.levels import StoredLevel, covers, unpadded
+from cellwords.slide.readers.levels import StoredLevel, covers, shows_the_same, unpadded
 from cellwords.slide.readers.scenes import Scene, is_associated
 from cellwords.slide.readers.tiff_metadata import Described, describe, tag_pixel
 from cellwords.slide.readers.tiff_tiles import tiff_levels
@@ -70,9 +71,13 @@ def _add(images: list[_Image], series: TiffPageSeries, described: Described) -> 
     for level in series.levels:
         if image.levels and level.axes != image.levels[0].axes:  # padded levels of one size, which tifffile stacks
             continue
-        image.levels.append(level)
         own = described.pixel if level is series else tag_pixel(level.keyframe)
+        is_guess = level is not series and series.kind == "generic" and not level.keyframe.is_reduced
+        if is_guess and not _shows_the_same(image.levels[-1], level):  # tifffile goes by the sizes alone
+            image = _Image(described._replace(pixel=own), [], [])
+            images.append(image)
         full = image.described.pixel
+        image.levels.append(level)
         image.scales.append(own[1] / full[1] if own and full else None)
 
 
@@ -84,10 +89,18 @@ def _is_reduction(image: _Image, series: TiffPageSeries, described: Described) -
     if own_pixel and full_pixel:
         stated = own_pixel[1] / full_pixel[1]
         return stated > 1.5 and covers(full, shape, stated, padding=max(series.keyframe.tilewidth, 2))
-    # With nothing stated, only a size that a whole factor explains exactly tells a level from a smaller scene.
+    # With nothing stated, a level has a size that a whole factor explains exactly, and shows the same picture.
     factor = downsampling(full, shape)
     is_exact = factor == round(factor) and all(abs(full[axis] / factor - shape[axis]) < 1 for axis in (0, 1))
-    return is_exact and max(shape) < max(last)
+    return is_exact and max(shape) < max(last) and _shows_the_same(image.levels[-1], series)
+
+
+def _shows_the_same(larger: TiffPageSeries, smaller: TiffPageSeries) -> bool:
+    """Images that cannot be compared are taken for one, which says what is wrong with it when it is opened."""
+    try:
+        return shows_the_same(*tiff_levels([larger, smaller]))
+    except CellwordsError:
+        return True
 
 
 def _shape(series: TiffPageSeries) -> tuple[int, int]:

@@ -1,12 +1,14 @@
 """What a TIFF file says of its images, in OME-XML, in ImageJ's or Aperio's description, or in its tags."""
 
 import re
+from itertools import zip_longest
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 from tifffile import RESUNIT, TiffFile, TiffPage, TiffPageSeries
 
+from cellwords.records import Record
 from cellwords.slide.readers.channels import Channel
 from cellwords.slide.readers.scenes import PixelSize, micrometres_in, stated_pixel
 
@@ -79,12 +81,20 @@ def _from_page(file: TiffFile, series: TiffPageSeries) -> Described:
     if page.is_reduced and not page.is_tiled and not all(other.keyframe.is_reduced for other in file.series):
         name = "thumbnail"
     if file.is_imagej:  # it keeps the unit in its description, and the numbers in the tags
-        unit = str((file.imagej_metadata or {}).get("unit", ""))
-        return Described(name, tag_pixel(page, unit))
+        metadata = file.imagej_metadata or {}
+        return Described(name, tag_pixel(page, str(metadata.get("unit", ""))), _imagej_channels(metadata))
     if aperio := _APERIO_PIXEL.search(page.description):
         size = aperio[1].replace(",", ".")
         return Described(name, stated_pixel(size, size))
     return Described(name, tag_pixel(page), _akoya_channels(page))
+
+
+def _imagej_channels(metadata: Record) -> tuple[Channel, ...]:
+    """A composite image gives each channel a label, and a look-up table that ends in its colour."""
+    if metadata.get("channels", 1) == 1:
+        return ()
+    colours = [bytes(table[:, -1]).hex() for table in metadata.get("LUTs", ())]
+    return tuple(Channel(*pair) for pair in zip_longest(metadata.get("Labels", ()), colours, fillvalue=""))
 
 
 def _akoya_channels(page: TiffPage) -> tuple[Channel, ...]:
