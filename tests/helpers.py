@@ -8,7 +8,10 @@ import tifffile
 from PIL import Image
 from scipy.spatial import KDTree
 
+from cellwords import Slide
 from cellwords.stain.density import DAB, HAEMATOXYLIN, transmit
+
+ANY_SLIDE = Slide([np.zeros((1, 1, 3), np.uint8)])  # for files whose coordinates do not depend on it
 
 
 def stained(haematoxylin, dab, white=(244, 244, 244)):

@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cellwords.errors import CellwordsError
+from cellwords.records import Record
 
 
 class Settings(BaseModel):
@@ -21,6 +22,6 @@ class Settings(BaseModel):
         """A checked copy with some values changed."""
         return type(self)(**{**self.model_dump(), **changes})
 
-    def non_default(self) -> dict[str, Any]:
+    def non_default(self) -> Record:
         """The values that are not the defaults."""
         return self.model_dump(exclude_defaults=True)

@@ -63,6 +63,13 @@ def test_rejections_do_not_send_the_user_elsewhere_until_the_disc_is_settled(mit
     assert (review.next_cell(), review.result.summary["nottingham_score"]) == (None, 2)
 
 
+def test_no_score_is_given_while_a_likelier_disc_waits(mitoses):
+    result = clusters(mitoses, 14, 9, scores=[0.9] * 10 + [0.15] * 4 + [0.9] * 9)
+    result = result.decide(result.points[:3], "not mitosis")
+    assert result.hotspot.contains(np.array([HERE])).all()  # its near misses keep the review here
+    assert result.summary["nottingham_score"] is None
+
+
 def test_a_disc_that_may_score_higher_is_offered_with_its_reason(mitoses, tmp_path):
     review = cw.Review(clusters(mitoses, 13, 12))
     review.decide(review.result.points[:7], "mitosis")

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import cellwords as cw
 from cellwords.cli.main import app
 from cellwords.study.agreement import cohen_kappa, intraclass_correlation
+from cellwords.study.manifest import ManifestRow, read_manifest
 from tests.helpers import save_image, save_slide
 from tests.simulation import planted, ring
 
@@ -184,11 +185,36 @@ def test_a_faulty_manifest_is_refused_with_its_row(tmp_path, command, text, caus
     assert cause in command("run", tmp_path / "a.csv", "--out", tmp_path / "out", status=1)
 
 
-def test_collect_overwrites_no_manifest(out):
-    (out / "slides.csv").write_text(MANIFEST)
-    with pytest.raises(cw.CellwordsError, match="is a manifest"):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Study 7, all cases\n\nSlide;Case;Stain;Pixel size (µm)\na.svs;Müller 1;er;0,5",
+        "sep=;\nslide;case;stain;MPP;block\na.svs;Mu\u0308ller\xa01;ER;0.5;B2",
+        'slide, case, stain, pixel_size, note\na.svs, "Müller 1", er, 0.5, "one;two;\nthree;four;five;six"',
+    ],
+)
+def test_a_manifest_as_people_save_it(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text, "utf-8")
+    assert read_manifest(tmp_path / "a.csv") == [ManifestRow(tmp_path / "a.svs", "Müller 1", "er", 0.5)]
+
+
+def test_a_manifests_regions_are_not_lost_under_another_heading(tmp_path):
+    (tmp_path / "a.csv").write_text("slide,case,stain,ROI\na.svs,1,er,a.geojson")
+    with pytest.raises(cw.CellwordsError, match="Row 2: Its column roi names an annotation file"):
+        read_manifest(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(("name", "text"), [("slides.csv", MANIFEST), ("cases.csv", "case,age,status\nP2,61,alive")])
+def test_collect_overwrites_no_table_of_the_users(out, name, text):
+    (out / name).write_text(text)
+    with pytest.raises(cw.CellwordsError, match="is a manifest or another table of yours"):
         cw.Study(out).collect()
-    assert (out / "slides.csv").read_text() == MANIFEST
+    assert (out / name).read_text() == text
+
+
+def test_a_case_report_has_the_methods_of_its_slides(out):
+    page = cw.Study(out).write_case_report("P10").read_text("utf-8")
+    assert all(words in page for words in ("Elston and Ellis", "Ruifrok", "except fewest_ki67 = 50."))
 
 
 def test_a_result_shows_itself_and_writes_its_files(tmp_path, out, nuclei, ihc):

@@ -12,7 +12,7 @@ from cellwords.formats.folders import labelled_images
 from cellwords.formats.reading import check_inside, read_regions
 from cellwords.formats.writing import write_csv
 from cellwords.mitosis.classes import canonical
-from tests.helpers import glass, save_image
+from tests.helpers import ANY_SLIDE, glass, save_image
 
 POINTS = [[20.5, 1010], [40, 30.25]]
 ASAP = """<ASAP_Annotations><Annotations>
@@ -106,7 +106,7 @@ def test_regions_from_qupath_and_from_napari(tmp_path):
         for rings, properties in (([ring, hole], {"name": "UT"}), ([hole], {"classification": {"name": "Ignore*"}}))
     ]
     (tmp_path / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    regions = read_regions(tmp_path / "a.geojson")
+    regions = read_regions(tmp_path / "a.geojson", ANY_SLIDE)
     assert (regions.include.area, regions.exclude.area, regions.scored[0].name) == (4950, 50, "UT")
     rows = "".join(f"0,ellipse,{n},{y},{x}\n" for n, (x, y) in enumerate(ring[:4]))
     shapes = read(tmp_path, "a.csv", "index,shape-type,vertex-index,axis-0,axis-1\n" + rows)

@@ -14,7 +14,7 @@ from cellwords.formats.geojson import qupath_feature
 from cellwords.formats.reading import read_regions
 from cellwords.report.exports import export_geojson
 from tests.files.scanner_files import QUARTER_MICRON, save_leica
-from tests.helpers import drawn, glass, save_geojson, save_image
+from tests.helpers import ANY_SLIDE, drawn, glass, save_geojson, save_image
 
 OFFSET = cw.Slide([glass()], 0.25, origin=(200, 500))
 
@@ -76,9 +76,9 @@ def test_imagescope_has_rectangles_ellipses_and_a_negative_pen(tmp_path):
     layers = {"Tumor": "".join(tumour), "": imagescope_region(0, square + 900, text="Control")}
     xml = "".join(f'<Annotation Name="{name}"><Regions>{each}</Regions></Annotation>' for name, each in layers.items())
     (tmp_path / "a.xml").write_text(f"<Annotations>{xml}</Annotations>")
-    areas = {region.name: region.area.area for region in read_regions(tmp_path / "a.xml").scored}
+    areas = {region.name: region.area.area for region in read_regions(tmp_path / "a.xml", ANY_SLIDE).scored}
     assert areas == pytest.approx({"Core A": 7500, "Island": 100, "Tumor": np.pi * 40 * 20}, rel=0.001)
-    assert read_regions(tmp_path / "a.xml").others[0].class_name == "Control"
+    assert read_regions(tmp_path / "a.xml", ANY_SLIDE).others[0].class_name == "Control"
 
 
 def test_ndpa_measures_from_the_centre_of_the_glass(tmp_path):

@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cellwords as cw
+from cellwords.formats.container import read_header
 from cellwords.formats.folders import regions_for
 from cellwords.formats.reading import read_regions
 from cellwords.report.exports import export_geojson
 from cellwords.slide.margins import with_margin
 from cellwords.slide.region_classes import UnclearRegions
 from cellwords.slide.regions import Region, Regions
-from tests.helpers import drawn, save_geojson
+from tests.helpers import ANY_SLIDE, drawn, save_geojson
 
 
 def in_a_row(*classes):
@@ -103,16 +104,28 @@ def test_an_outline_traced_from_a_mask_scores_like_its_rectangle(ihc):
 )
 def test_our_export_gives_back_the_regions_and_not_the_hotspot_or_cells(tmp_path, he, boxes):
     regions = (
-        read_regions(save_geojson(tmp_path / "a.geojson", *(drawn(*box) for box in boxes))) if boxes else Regions()
+        read_regions(save_geojson(tmp_path / "a.geojson", *(drawn(*box) for box in boxes)), ANY_SLIDE)
+        if boxes
+        else Regions()
     )
     result = cw.detect_mitoses(he.image, he.pixel_size, regions=regions, hotspot_mm2=0.01)
     export_geojson(result, tmp_path / "out.geojson")
     assert '"Hotspot"' in (tmp_path / "out.geojson").read_text()
-    assert read_regions(tmp_path / "out.geojson") == regions
+    assert read_regions(tmp_path / "out.geojson", ANY_SLIDE) == regions
+
+
+def test_outlines_do_not_weigh_on_the_head_of_a_result(tmp_path, nuclei):
+    regions = Regions.choose([cw.Region(shapely.Point(200, 200).buffer(150, quad_segs=2000), "A", "Tumor")])
+    nuclei.with_regions(regions).save(tmp_path / "a.cwresult")
+    assert cw.load_result(tmp_path / "a.cwresult").tissue.regions == regions
+    assert len(str(read_header(tmp_path / "a.cwresult"))) < 10_000
 
 
 def test_a_hotspot_that_the_user_drew_is_a_region(tmp_path):
-    assert read_regions(save_geojson(tmp_path / "a.geojson", drawn("Hotspot", 0, 0, 10, 20))).include.area == 200
+    assert (
+        read_regions(save_geojson(tmp_path / "a.geojson", drawn("Hotspot", 0, 0, 10, 20)), ANY_SLIDE).include.area
+        == 200
+    )
 
 
 def test_every_area_of_an_exclusion_file_is_cut_out(tmp_path, ihc):

@@ -34,6 +34,7 @@ RGB = cw.samples.synthetic_ihc((300, 420)).image
 OTHER = cw.samples.synthetic_ihc((280, 260), seed=2).image
 PLANES = np.moveaxis(RGB, -1, 0)
 TWELVE_BITS = np.rint(RGB * (4095 / 255)).astype(np.uint16)
+RAMPS = [np.outer(primary, range(256)).astype(np.uint8) for primary in np.eye(3)]
 TILED = {"tile": (128, 128)}
 OME_SIZE = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25}
 
@@ -49,6 +50,9 @@ def channels(*names, **more):
 @pytest.mark.parametrize(
     ("pixels", "options", "tolerance"),
     [
+        (RGB.astype(np.int16) * 128 + 64, {"photometric": "rgb"}, 0.5),
+        (PLANES[::-1], channels("Blue channel", "Green channel", "Red channel"), 0),
+        (PLANES[::-1], {"imagej": True, "metadata": {"axes": "CYX", "LUTs": RAMPS[::-1]}}, 0),
         (RGB, {"rowsperstrip": 7, "compression": "lzw"}, 0),
         (RGB, {"compression": "jpeg", "compressionargs": {"level": 98}, **TILED}, 2),
         (RGB, {"compression": "jpeg2000", **TILED}, 0),
@@ -75,6 +79,7 @@ def test_a_tiffs_colour_model_and_depth_come_from_the_file(tmp_path, pixels, opt
     [
         (PLANES, {"photometric": "minisblack"}, "stack"),
         (PLANES, {"photometric": "minisblack", "ome": True, "metadata": {"axes": "ZYX"}}, "stack"),
+        (PLANES, {"imagej": True, "metadata": {"axes": "CYX", "Labels": ["DAPI", "a", "b"]}}, "fluorescence"),
         (PLANES, channels("DAPI", "CK", "CD8"), "fluorescence"),
         (PLANES[[0, 1, 2, 0]], channels(*"1234"), "4 channels"),
         (RGB[..., 0], TILED, "greyscale"),
@@ -193,6 +198,30 @@ def test_a_pyramid_that_was_flattened_into_series_is_one_scene(tmp_path):
     assert [level.shape[0] for level in cw.open_slide(tmp_path / "a.ome.tif").levels] == [300, 150, 75]
 
 
+@pytest.mark.parametrize("name", ["a.ome.tif", "a.tif"])
+@pytest.mark.parametrize(("smaller", "scenes"), [(reduced(RGB, 2), 1), (OTHER[:150, :210], 2)])
+def test_an_image_of_half_the_size_is_a_level_only_if_it_shows_the_same(tmp_path, name, smaller, scenes):
+    with tifffile.TiffWriter(tmp_path / name) as file:
+        for pixels in (RGB, smaller):
+            file.write(pixels, metadata={} if "ome" in name else None, compression="jpeg", **TILED)
+    assert [len(scene.levels) for scene in open_scenes(tmp_path / name)] == [[2], [1, 1]][scenes - 1]
+
+
+@pytest.mark.parametrize("name", ["Slide Label", "barcode", "label.jpg", "a [macro]", "a - Overview_01 (RGB)"])
+def test_a_label_is_known_by_its_name_though_it_has_the_scans_pixel_size(tmp_path, name):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        file.write(LABEL, metadata={"Name": name, **OME_SIZE}, **TILED)
+        file.write(RGB, metadata={"Name": "macro_metastasis.vsi - 20x", **OME_SIZE}, **TILED)
+    assert difference(cw.open_slide(tmp_path / "a.ome.tif").levels[0], RGB) == 0
+
+
+def test_an_svs_with_no_mpp_has_the_pixel_size_of_its_tags(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.svs", RGB, description="Aperio Image Library", metadata=None, **TILED, **QUARTER_MICRON
+    )
+    assert cw.open_slide(tmp_path / "a.svs").pixel_size == pytest.approx(0.25)
+
+
 def test_a_plain_tiff_with_a_thumbnail_first_and_a_label_last_is_one_scene(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         file.write(LABEL[:50, :90], subfiletype=1, metadata=None, **QUARTER_MICRON)
@@ -298,6 +327,24 @@ def test_a_folder_lists_each_slide_once_and_no_part_of_one(tmp_path):
         == difference(cw.open_slide(tmp_path / "case 2").levels[0], RGB)
         == 0
     )
+
+
+def test_a_picture_beside_the_folders_hides_no_slide_in_them(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "plan.png")
+    tifffile.imwrite(tmp_path / "unknown.scan", RGB)
+    for folder in ("case", "results"):
+        (tmp_path / folder).mkdir()
+        save_slide(tmp_path / folder / f"{folder}.ome.tif", RGB, 0.5)
+    tifffile.imwrite(tmp_path / "case" / "mask.tif", RGB[..., 0], **TILED)
+    (tmp_path / "results" / "normalize-summary.csv").touch()
+    assert [file.name for file in list_slides([tmp_path])] == ["plan", "unknown", "case"]
+
+
+def test_the_parts_of_slides_that_a_shell_names_are_no_slides(tmp_path):
+    for name in ("a.mrxs", "a/Data0000.dat", "a_label.jpg", "b.vsi", "_b_/stack1/frame_t.ets"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert [file.name for file in list_slides(sorted(tmp_path.iterdir()))] == ["a", "b"]
 
 
 @pytest.mark.parametrize(("compression", "tolerance"), [("lossless", 0), ("jpeg", 3)])

@@ -42,7 +42,8 @@ def test_opened_regions_are_scored_as_the_command_would_and_each_gets_a_row(user
     user.open_file(panel, path)
     user.press(panel.run_button, panel)
     points = panel.view.result.points
-    np.testing.assert_array_equal(points, cw.score_ihc(tmp_path / "case.ome.tif", regions=cw.read_regions(path)).points)
+    slide = tmp_path / "case.ome.tif"
+    np.testing.assert_array_equal(points, cw.score_ihc(slide, regions=cw.read_regions(path, slide)).points)
     assert points[:, 1].max() <= 300 and points[:, 0].min() >= 100
 
     panel.tabs.setCurrentWidget(tab := panel.regions_tab)
@@ -128,7 +129,7 @@ def test_strokes_become_the_scored_region_with_no_new_run(viewer, user, qtbot, t
         "Tumour",
         "Stroma",
     )
-    exported = cw.read_regions(user.save(panel.export_button, panel, tmp_path / "a.geojson"))
+    exported = cw.read_regions(user.save(panel.export_button, panel, tmp_path / "a.geojson"), "case.ome.tif")
     assert exported.include.area == pytest.approx(review.result.tissue.regions.include.area, rel=0.01)
 
 

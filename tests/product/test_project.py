@@ -1,8 +1,11 @@
-"""The notebook runs, and the citation file names this release."""
+"""The notebook runs, the citation file names this release, and the public functions are documented."""
 
+import inspect
+import re
 from pathlib import Path
 
 import nbformat
+import pytest
 import yaml
 from nbclient import NotebookClient
 
@@ -25,3 +28,12 @@ assert nuclei.summary["quality"] == "ok" and 22 < nuclei.summary["percent_positi
 
 def test_the_citation_file_has_this_version():
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == cw.__version__
+
+
+@pytest.mark.parametrize("name", [name for name in cw.__all__ if inspect.isfunction(getattr(cw, name))])
+def test_a_public_function_documents_its_parameters_and_what_it_returns(name):
+    function = getattr(cw, name)
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    documented = re.findall(r"\w+", " ".join(re.findall(r"^([*\w, ]+?)(?: :.*)?$", text, re.MULTILINE)))
+    assert set(signature.parameters) <= set(documented)
+    assert "Returns\n" in text or signature.return_annotation in (None, "None")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellwords.analysis.classes import Classes
 from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.found import Found
 from cellwords.arrays import Array
@@ -37,6 +38,21 @@ class Cells(NamedTuple):
     classes: Array
     decided: Array
     calls: Array
+
+    @classmethod
+    def of(cls, found: Found, calls: Array, outside: Array | None, labelled: "Labelled", known: Classes) -> "Cells":
+        """The candidates as the model calls them, less those `outside` the regions, and then the user's decisions."""
+        added = labelled.points[labelled.is_added]
+        points = np.concatenate([found.points, added]) if len(added) else found.points
+
+        classes = np.full(len(points), REJECTED, np.int16)
+        classes[: len(calls)] = calls if outside is None else np.where(outside, REJECTED, calls)
+
+        decided = np.zeros(len(points), bool)
+        decided[labelled.rows] = True
+        for name in np.unique(labelled.labels).tolist():
+            classes[labelled.rows[labelled.labels == name]] = known.code(name)
+        return cls(points, known.names, classes, decided, calls)
 
     def among(self, *names: str) -> Array:
         """Which cells have one of these classes."""

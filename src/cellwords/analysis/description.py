@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 from cellwords.analysis.classes import Classes
 from cellwords.errors import CellwordsError
 from cellwords.progress import Progress
+from cellwords.records import Record
 from cellwords.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from cellwords.analysis.model import StoredModel
     from cellwords.analysis.result import AnyResult
     from cellwords.slide.base import Slide
+    from cellwords.slide.opening import ImageLike
 
 
 class CellFlag(NamedTuple):
@@ -35,11 +37,11 @@ class CellFlag(NamedTuple):
 class Learnt(NamedTuple):
     """The model after learning, which is the same object if it could not be bettered, and what changed in words."""
 
-    model: Any
+    model: StoredModel
     account: str
 
 
-def phrases(summary: Mapping[str, Any], **patterns: str) -> str:
+def phrases(summary: Record, **patterns: str) -> str:
     """Each figure that a summary gives, put into its pattern, with semicolons between them."""
     return "; ".join(
         pattern.format(summary[name]) for name, pattern in patterns.items() if summary.get(name) is not None
@@ -67,7 +69,7 @@ class Analysis(ABC):
     settings: ClassVar[type[Settings]]
     main_settings: ClassVar[tuple[str, ...]] = ()
     """Those that a panel shows without being asked."""
-    stains: ClassVar[Mapping[str, Mapping[str, Any]]]
+    stains: ClassVar[Mapping[str, Mapping[str, object]]]
     """The stains of a manifest that it takes, each with the settings that it implies."""
 
     classes: ClassVar[Classes]
@@ -99,7 +101,7 @@ class Analysis(ABC):
     def result(self) -> type[AnyResult]: ...
 
     @abstractmethod
-    def run(self, image: Any, pixel_size: float | None = None, **options: Any) -> AnyResult:
+    def run(self, image: ImageLike, pixel_size: float | None = None, **options: Any) -> AnyResult:
         """Analyse an image. The options are its settings, and `model`, `regions`, `workers`, `scheduler`,
         `progress`, `on_tile` and `checkpoint`.
         """
@@ -114,7 +116,7 @@ class Analysis(ABC):
 
         return through_every_cell(result)
 
-    def in_brief(self, summary: Mapping[str, Any]) -> str:
+    def in_brief(self, summary: Record) -> str:
         """A slide's figures in a few words for a worklist, the verdict first."""
         return "; ".join(f"{name} {summary[name]}" for name in self.index_columns if summary.get(name) is not None)
 

@@ -28,9 +28,13 @@ class StoredModel(ABC):
     def _encoder(self) -> str:
         """Equal for models whose features mean the same."""
 
+    def _method(self) -> str:
+        """The name of the way in which it works, where its analysis has several."""
+        return ""
+
     @cached_property
     def identity(self) -> ModelIdentity:
-        return ModelIdentity(self.name, self.contents().digest(), self._encoder())
+        return ModelIdentity(self.name, self.contents().digest(), self._encoder(), self._method())
 
     def save(self, path: PathLike) -> None:
         """Store the model in one file, which `load_model` and `--model` take."""

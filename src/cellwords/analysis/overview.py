@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cellwords.analysis.result import AnyResult, Summary
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.container import write_container
+from cellwords.records import Record
 
 
 class Overview(NamedTuple):
@@ -16,11 +17,14 @@ class Overview(NamedTuple):
     summary: Summary
     is_finished: bool
     regions: list[Summary] | None
+    methods: str
+    changed_settings: Record
 
     @classmethod
     def of(cls, result: AnyResult, *, with_regions: bool = True) -> "Overview":
         regions = result.region_summaries() if with_regions or not result.named_regions() else None
-        return cls(run_of(result), result.summary, is_finished(result), regions)
+        methods, changed_settings = result.analysis.methods(result), result.settings.non_default()
+        return cls(run_of(result), result.summary, is_finished(result), regions, methods, changed_settings)
 
 
 def run_of(result: AnyResult) -> str:

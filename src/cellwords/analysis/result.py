@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 import cellwords
 from cellwords.analysis.cells import REJECTED, Cells, Labelled, place_decisions
 from cellwords.analysis.classes import CellClass, Classes
 from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.description import Analysis
+from cellwords.analysis.flags import FLAG_CLEARED, FLAG_SET, flag_probabilities
 from cellwords.analysis.found import Found
 from cellwords.analysis.histogram import Histogram
 from cellwords.analysis.parts import reaches_beyond, summarise_parts
@@ -26,6 +26,7 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.contents import Contents
 from cellwords.formats.reading import check_inside
+from cellwords.records import Record
 from cellwords.slide.hotspot import Hotspot
 from cellwords.slide.opening import ImageLike, as_slide
 from cellwords.slide.quality import Cause, QualitySettings
@@ -36,11 +37,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 S = TypeVar("S", bound=QualitySettings)
-Summary = dict[str, Any]
+Summary = Record
 Headlines = list[tuple[str, str]]
 
 FLAGGED_FROM = 0.5
-_FLAG_SET, _FLAG_CLEARED = "yes", "no"
 _RING_RADIUS_UM, _RING_CORNERS = 6.0, 16
 
 
@@ -173,20 +173,8 @@ class Result(ABC, Generic[S]):
     @cached_property
     def cells(self) -> Cells:
         """Each candidate and added cell, with its class after the user's decisions."""
-        calls, labelled = self._calls().astype(np.int16, copy=False), self.labelled
-        added = labelled.points[labelled.is_added]
-        points = np.concatenate([self.found.points, added]) if len(added) else self.found.points
-
-        classes = np.full(len(points), REJECTED, np.int16)
-        classes[: len(calls)] = calls
-        if self.outside_regions is not None:
-            classes[: len(calls)][self.outside_regions] = REJECTED
-
-        decided = np.zeros(len(points), bool)
-        decided[labelled.rows] = True
-        for name in np.unique(labelled.labels).tolist():
-            classes[labelled.rows[labelled.labels == name]] = self.classes.code(name)
-        return self._settled(Cells(points, self.classes.names, classes, decided, calls))
+        calls = self._calls().astype(np.int16, copy=False)
+        return self._settled(Cells.of(self.found, calls, self.outside_regions, self.labelled, self.classes))
 
     @property
     def points(self) -> Array:
@@ -206,17 +194,7 @@ class Result(ABC, Generic[S]):
 
     def flag_values(self, rows: Array) -> Array:
         """The probability that each of these cells has the analysis's flag: 0 or 1 where the user has said."""
-        flag = self.analysis.flag
-        values = np.full(len(rows), np.nan, np.float32)
-        if flag is None:
-            return values
-        if flag.name in self.found.columns:
-            values = self.values(flag.name, rows)
-        values[self.cells.among(flag.implied_by)[rows]] = 1
-        if len(self.flag_decisions) and len(rows):
-            said, cells = self.flag_decisions.match(KDTree(self.cells.points[rows]), self._same_cell_radius)
-            values[cells] = self.flag_decisions.labels[said] == _FLAG_SET
-        return values
+        return flag_probabilities(self, rows, self._same_cell_radius)
 
     @property
     def _same_cell_radius(self) -> float:
@@ -310,7 +288,17 @@ class Result(ABC, Generic[S]):
         return np.array([piece_name(number) for number in numbers.tolist()], str)[places]
 
     def for_region(self, name: str) -> Self:
-        """This result for one of `named_regions` alone."""
+        """This result for one of `named_regions` alone.
+
+        Parameters
+        ----------
+        name : str
+            As in `region_summaries`.
+
+        Returns
+        -------
+        Result
+        """
         regions = self.named_regions()
         if name not in regions:
             raise CellwordsError(f"No region is named {name}. The regions are: {', '.join(regions) or 'none'}.")
@@ -350,11 +338,31 @@ class Result(ABC, Generic[S]):
     # Changes, each of which gives a new result.
 
     def with_settings(self, **changes: Any) -> Self:
-        """The same finds under other settings, such as a threshold. Nothing is recomputed from pixels."""
+        """The same finds under other settings, such as a threshold. Nothing is recomputed from pixels.
+
+        Parameters
+        ----------
+        **changes
+            Fields of `settings`.
+
+        Returns
+        -------
+        Result
+        """
         return replace(self, settings=self.settings.updated(**changes), signed_off=False)
 
     def with_regions(self, regions: Regions) -> Self:
-        """The same finds, scored in other regions of the tissue that was searched."""
+        """The same finds, scored in other regions of the tissue that was searched.
+
+        Parameters
+        ----------
+        regions : Regions
+            They must lie inside the area that was analysed.
+
+        Returns
+        -------
+        Result
+        """
         if reaches_beyond(regions.searched(), (self.searched or self.tissue).regions, self.source.shape):
             raise CellwordsError("These regions reach beyond the area that was analysed. Run the analysis again.")
         return self._cut_to(regions, may_be_empty=False)
@@ -368,7 +376,19 @@ class Result(ABC, Generic[S]):
         return replace(self, own_classes=(*self.own_classes, self.classes.declared(name, counts, colour)))
 
     def decide(self, points: ArrayLike, label: str) -> Self:
-        """Give a class to the cells at (row, column) points. Where there is none, a cell is added."""
+        """Give a class to the cells at some points. Where there is none, a cell is added.
+
+        Parameters
+        ----------
+        points : array_like of shape (2,) or (n, 2)
+            As (row, column), in full-resolution pixels.
+        label : str
+            One of `classes`, in any case.
+
+        Returns
+        -------
+        Result
+        """
         if not label.strip():
             raise CellwordsError("A class needs a name.")
         return replace(self, decisions=self._placing(self.decisions, points, self.classes.named(label).name))
@@ -377,7 +397,7 @@ class Result(ABC, Generic[S]):
         """Set or clear the analysis's flag, such as "atypical", on the cells at (row, column) points."""
         if self.analysis.flag is None:
             raise CellwordsError(f"The {self.analysis.table} of this analysis have no flag.")
-        label = _FLAG_SET if is_set else _FLAG_CLEARED
+        label = FLAG_SET if is_set else FLAG_CLEARED
         return replace(self, flag_decisions=self._placing(self.flag_decisions, points, label))
 
     def _placing(self, decisions: Decisions, points: ArrayLike, label: str) -> Decisions:
@@ -388,7 +408,13 @@ class Result(ABC, Generic[S]):
     # Storing.
 
     def save(self, path: PathLike) -> None:
-        """Store everything in one file, which `load_result` and napari open."""
+        """Store everything in one file, which `load_result` and napari open.
+
+        Parameters
+        ----------
+        path : path-like
+            A ``.cwresult`` file.
+        """
         from cellwords.analysis.overview import save_with_overview
 
         save_with_overview(self, path)
@@ -407,7 +433,13 @@ class Result(ABC, Generic[S]):
         cellwords.report.write_report(self, slide, path)
 
     def write_geojson(self, path: PathLike) -> None:
-        """Write the regions, the hotspot and the cells for QuPath."""
+        """Write the regions, the hotspot and the cells for QuPath.
+
+        Parameters
+        ----------
+        path : path-like
+            A ``.geojson`` file.
+        """
         cellwords.report.export_geojson(self, path)
 
     def _repr_html_(self) -> str:

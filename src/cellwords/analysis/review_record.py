@@ -1,7 +1,8 @@
 """What a result remembers of its review, beside the decisions."""
 
 from dataclasses import dataclass, field
-from typing import Any
+
+from cellwords.records import Record
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class ReviewRecord:
     """
 
     run: str = ""
-    run_settings: dict[str, Any] = field(default_factory=dict)
+    run_settings: Record = field(default_factory=dict)
     observer: str = ""
     date: str = ""
     discs: tuple[tuple[float, float], ...] = ()
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "ReviewRecord":
+    def from_record(cls, record: Record) -> "ReviewRecord":
         return cls(**{**record, "discs": tuple(map(tuple, record.get("discs", ())))})

@@ -1,13 +1,11 @@
 """What a result remembers of the image and the model that it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from cellwords.analysis.fingerprint import fingerprint, grid_sample
+from cellwords.records import Record
 from cellwords.slide.base import Slide
-
-__all__ = ["ModelIdentity", "Source", "fingerprint"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Source:
         )
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Source":
+    def from_record(cls, record: Record) -> "Source":
         pairs = {name: tuple(record[name]) for name in ("shape", "origin") if name in record}
         return cls(**record | pairs)
 
@@ -71,8 +69,12 @@ class Source:
 
 @dataclass(frozen=True)
 class ModelIdentity:
-    """`encoder` identifies the features: models that share it can rescore each other's results."""
+    """`encoder` identifies the features: models that share it can rescore each other's results.
+
+    `method` names the way in which the model works, where its analysis has several.
+    """
 
     name: str
     hash: str
     encoder: str
+    method: str = field(default="", compare=False)

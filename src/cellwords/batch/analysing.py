@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from cellwords import suffixes
 from cellwords.analysis.description import Analysis
@@ -15,6 +14,7 @@ from cellwords.formats.listing import SlideFile
 from cellwords.formats.writing import write_png, write_rows
 from cellwords.microarray.cases import case_summaries
 from cellwords.progress import Progress
+from cellwords.records import Record
 from cellwords.report.exports import export_geojson, export_table
 from cellwords.report.pages import write_report
 from cellwords.settings import Settings
@@ -46,7 +46,7 @@ class AnalysisJob(Job):
     def core_cases(self, file: SlideFile) -> dict[str, str]:
         return self.areas.core_cases(file)
 
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[dict[str, Any], Outputs]:
+    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
         slide = self._open(file)
         regions, grid = self.areas.of(file, slide, self.workers.count, progress)
         result = self.analysis.run(
@@ -79,5 +79,5 @@ class AnalysisJob(Job):
             outputs[f"{stem}.cases.csv"] = partial(write_rows, rows=case_summaries(result, cases))
         return result.summary | {"report": f"{stem}.html"}, outputs
 
-    def _depends_on(self, file: SlideFile) -> list[Any]:
+    def _depends_on(self, file: SlideFile) -> list[object]:
         return [self.model.identity.hash, self.settings.model_dump(), self.areas.key(file), self.geojson]

@@ -1,7 +1,7 @@
 """Where each slide of a cohort is scored: in drawn regions, in what a tissue model maps, and core by core."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cellwords.batch.ledger import stamp
 from cellwords.errors import CellwordsError
@@ -35,7 +35,7 @@ class Areas(NamedTuple):
             raise CellwordsError(f"{missing[0]} does not exist.")
         return [place for place in places if place.is_file()]
 
-    def key(self, file: SlideFile) -> list[Any]:
+    def key(self, file: SlideFile) -> list[object]:
         """Changes with anything that would change a slide's regions."""
         files = [
             *region_files(file, self.include, self.exclude),

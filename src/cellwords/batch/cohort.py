@@ -11,11 +11,12 @@ from cellwords import suffixes
 from cellwords.analyses import all_analyses
 from cellwords.batch.jobs import Job, Outputs
 from cellwords.batch.ledger import Entry, Ledger, is_void, short_digest, stamp
-from cellwords.batch.summary import Row, summary_row, write_summary
+from cellwords.batch.summary import summary_row, write_summary
 from cellwords.errors import Cancelled, CellwordsError
 from cellwords.formats.atomic import check_writable, clear_abandoned
 from cellwords.formats.listing import SlideFile
 from cellwords.progress import COHORT_STAGE, Progress, silent, track
+from cellwords.records import Record
 
 DONE, UNCHANGED, FAILED = "done", "unchanged", "failed"
 
@@ -32,7 +33,7 @@ class Task(NamedTuple):
 
 def run_cohort(
     tasks: Sequence[Task], out: Path, *, protected: Iterable[Path] = (), progress: Progress = silent
-) -> list[Row]:
+) -> list[Record]:
     """Write each task's files, add to the folder's summaries, and return a row for each task.
 
     No input is overwritten, and none of the `protected` files.

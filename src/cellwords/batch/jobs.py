@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cellwords
 from cellwords import suffixes
@@ -13,6 +12,7 @@ from cellwords.colour.normalizer import Normalizer
 from cellwords.formats.listing import SlideFile
 from cellwords.formats.slide_writing import Compression, save_image, suffix_for
 from cellwords.progress import Progress
+from cellwords.records import Record
 from cellwords.slide.base import Slide
 from cellwords.slide.workers import Workers
 
@@ -33,11 +33,11 @@ class Job(ABC):
         """Names the summary."""
 
     @abstractmethod
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[dict[str, Any], Outputs]:
+    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
         """The input's summary row, and the files to write. Finished tiles may be kept in `checkpoint`."""
 
     @abstractmethod
-    def _depends_on(self, file: SlideFile) -> list[Any]:
+    def _depends_on(self, file: SlideFile) -> list[object]:
         """Whatever else would change an input's outputs."""
 
     @property
@@ -77,7 +77,7 @@ class NormalisingJob(Job):
     def name(self) -> str:
         return "normalize"
 
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[dict[str, Any], Outputs]:
+    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
         slide = self._open(file)
         suffix = suffix_for(slide)
 
@@ -86,5 +86,5 @@ class NormalisingJob(Job):
 
         return {"method": self.normalizer.settings.method}, {name + suffix: write}
 
-    def _depends_on(self, file: SlideFile) -> list[Any]:
+    def _depends_on(self, file: SlideFile) -> list[object]:
         return [self.normalizer.contents().digest(), self.compression]

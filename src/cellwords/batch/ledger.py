@@ -6,11 +6,11 @@ import os
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from cellwords.formats.atomic import write_text
 from cellwords.formats.listing import SlideFile
 from cellwords.formats.upgrades.ledgers import VERSION, upgrade_entry
+from cellwords.records import Record
 
 PRIVATE_FOLDER = ".cellwords"
 
@@ -48,7 +48,7 @@ class Entry:
     core_map: dict[str, str] = field(default_factory=dict)
     stamp: str = ""
     key: str = ""
-    row: dict[str, Any] = field(default_factory=dict)
+    row: Record = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
     error: str = ""
 

@@ -1,12 +1,10 @@
 """The summary of an output folder, which covers every run that has written to it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from cellwords.batch.ledger import Entry, Ledger, is_withdrawn, readable
 from cellwords.formats.writing import write_rows
-
-Row = dict[str, Any]
+from cellwords.records import Record
 
 NOT_FINISHED = "It is not finished. Unless its run is still going, run it again."
 _LAST_COLUMNS = ("report", "input", "error")
@@ -16,9 +14,9 @@ def error_of(entry: Entry) -> str:
     return readable(entry.error) or ("" if entry.key else NOT_FINISHED)
 
 
-def summary_row(entry: Entry) -> Row:
+def summary_row(entry: Entry) -> Record:
     error = error_of(entry)
-    row: Row = {"name": entry.name, "status": "failed" if error else "ok"}
+    row: Record = {"name": entry.name, "status": "failed" if error else "ok"}
     if not error:
         row |= entry.row
     if entry.case:

@@ -1,14 +1,14 @@
 """Progress bars, tables and errors in the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import typer
 
 from cellwords.errors import CellwordsError
 from cellwords.progress import COHORT_STAGE, STARTING, Progress
+from cellwords.records import Record
 
 _PACE_SECONDS = 6 * 3600  # the time left comes from the pace over this long, since one slide takes minutes
 _TABLE_WIDTH = 140
@@ -54,7 +54,7 @@ def reporting() -> Iterator[Progress]:
         raise typer.Exit(1) from None
 
 
-def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+def print_table(rows: Sequence[Record]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -74,7 +74,7 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def conclude(rows: Sequence[Mapping[str, Any]], out: Path, pixel_size: float | None = None) -> None:
+def conclude(rows: Sequence[Record], out: Path, pixel_size: float | None = None) -> None:
     """Sum up a cohort's run, and exit with status 1 if any input failed."""
     failed = [row for row in rows if row["error"]]
     for row in failed:

@@ -106,7 +106,11 @@ def run_experiment(
                 "p_value": float(ranksums(f1s[0], f1s[n], "greater").pvalue) if n else None,
             }
         )
-    return Outcome(f"Experiment {name}", {"Trials": rows})
+    methods = (
+        f"The experiment follows Sirinukunwattana, Khan and Rajpoot (2015), with the paper preset. Each trial was run "
+        f"{repeats} times, and its counts were pooled."
+    )
+    return Outcome(f"Experiment {name}", {"Trials": rows}, methods=methods)
 
 
 def _counts(

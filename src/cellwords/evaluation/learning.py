@@ -61,7 +61,12 @@ def evaluate_learning(
             f"No slide in {folder} has two fields whose names start with the same {slide_letters} letters."
         )
     means = {key: float(np.mean([row[key] for row in rows])) for key in ("marks", "f1_before", "f1_after")}
-    return Outcome("Learning from the user", {"Halves": [*rows, {"slide": "mean", "half": None, **means}]})
+    methods = (
+        f"The model “{model.name}” ({model.identity.hash}) was retrained on half of each slide's fields with Cell "
+        "Words (Sirinukunwattana, Khan and Rajpoot, 2015) and the default settings, and scored on the other half."
+    )
+    halves_table = [*rows, {"slide": "mean", "half": None, **means}]
+    return Outcome("Learning from the user", {"Halves": halves_table}, methods=methods)
 
 
 def _f1(truths: Sequence[Truth], model: MitosisModel, progress: Progress) -> float:

@@ -116,6 +116,8 @@ def evaluate_mitoses(
         {"Figures": [figures], "Images": rows},
         {"Curves": detection_curves(curve, area, result.threshold)},
         {"Missed mitoses": missed, "False alarms": false_alarms},
+        methods=f"The model was “{model.name}” ({model.identity.hash}). {result.analysis.methods(result)} "
+        "Detections were matched one to one with the labelled mitoses, within 8 µm.",
     )
 
 

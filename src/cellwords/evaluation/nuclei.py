@@ -18,6 +18,7 @@ from cellwords.ihc.result import POSITIVE_GRADES, IhcResult
 from cellwords.ihc.scoring import score_ihc
 from cellwords.metrics.detection import pair_points, rates_with_intervals
 from cellwords.progress import Progress, quietly, silent, track
+from cellwords.report.methods import settings_sentence
 from cellwords.slide.opening import open_slide
 from cellwords.slide.regions import Regions
 
@@ -109,7 +110,11 @@ def evaluate_nuclei(
         specificity, sensitivity = (np.diag(confusion) / np.maximum(confusion.sum(axis=1), 1)).tolist()
         figures |= {"sensitivity": sensitivity, "specificity": specificity, "percent_positive_error": fmean(errors)}
     figures |= {f"{name}_counted": fmean(calls) for name, calls in was_counted.items() if calls}
-    return Outcome("Nucleus accuracy", {"Figures": [figures], "Images": rows})
+    methods = (
+        f"The model was “{result.model.name}” ({result.model.hash}). {result.analysis.methods(result)} "
+        f"{settings_sentence(result.settings.non_default())} Nuclei were matched one to one within {MATCH_UM:g} µm."
+    )
+    return Outcome("Nucleus accuracy", {"Figures": [figures], "Images": rows}, methods=methods)
 
 
 def _pairs(truth: Array, result: IhcResult, rows: Array) -> tuple[Array, Array]:

@@ -14,12 +14,13 @@ Table = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Outcome:
-    """Named tables, the main one first; with plots, and galleries of captioned pictures."""
+    """Named tables, the main one first; with plots, galleries of captioned pictures, and how they were made."""
 
     title: str
     tables: dict[str, Table]
     plots: dict[str, Array] = field(default_factory=dict, repr=False)
     galleries: dict[str, list[tuple[Array, str]]] = field(default_factory=dict, repr=False)
+    methods: str = field(default="", repr=False)
 
     @property
     def table(self) -> Table:

@@ -1,13 +1,13 @@
 """Reading the boxes of MIDOG and COCO, whose one JSON file labels many images."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import shapely
 
 from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import Annotations, Shape
+from cellwords.records import Record
 from cellwords.suffixes import image_name
 
 _CONVINCING_BOXES = 5  # this many that all read as corners are not sizes
@@ -17,7 +17,7 @@ class NotLabelled(CellwordsError):
     """The file says nothing about the image, which is not the same as saying that it has no cells."""
 
 
-def parse_boxes(document: dict[str, Any], image: str | None) -> Annotations:
+def parse_boxes(document: Record, image: str | None) -> Annotations:
     entry = _image_entry(document["images"], image)
     classes = {category["id"]: category["name"] for category in document["categories"]}
     is_midog = _gives_corners(document["annotations"], about_mitoses="mitot" in str(classes).lower())
@@ -33,7 +33,7 @@ def parse_boxes(document: dict[str, Any], image: str | None) -> Annotations:
     return _centred_inside(boxes, entry["height"], entry["width"]) if {"height", "width"} <= set(entry) else boxes
 
 
-def _image_entry(entries: list[dict[str, Any]], image: str | None) -> dict[str, Any]:
+def _image_entry(entries: list[Record], image: str | None) -> Record:
     if len(entries) == 1:
         return entries[0]
     named = [entry for entry in entries if image and image_name(entry["file_name"]) == image_name(image)]
@@ -43,7 +43,7 @@ def _image_entry(entries: list[dict[str, Any]], image: str | None) -> dict[str, 
     return named[0]
 
 
-def _gives_corners(boxes: list[dict[str, Any]], about_mitoses: bool) -> bool:
+def _gives_corners(boxes: list[Record], about_mitoses: bool) -> bool:
     """MIDOG's boxes are x1, y1, x2, y2, where COCO's are x, y, width, height."""
     values = np.array([box["bbox"] for box in boxes], float).reshape(len(boxes), 4)
     could_be_corners = len(boxes) > 0 and bool((values[:, 2:] > values[:, :2]).all())

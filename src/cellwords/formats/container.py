@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,6 +17,7 @@ from cellwords.formats.atomic import PathLike, replacing
 from cellwords.formats.contents import Contents
 from cellwords.formats.spool import Spool
 from cellwords.formats.upgrades import current_version, upgrade
+from cellwords.records import Record
 
 LARGEST_RECORD = 64 << 20
 SPOOLED_GROUP = "vector."  # arrays with this prefix can be large, and are read into spools
@@ -62,7 +63,7 @@ def read_container(path: PathLike, kinds: Collection[str]) -> Iterator[Contents]
         raise CellwordsError(f"{name} is damaged, or is not a {wanted}: {error}") from error
 
 
-def read_header(path: PathLike) -> tuple[str, dict[str, Any] | None]:
+def read_header(path: PathLike) -> tuple[str, Record | None]:
     """A file's format and, if that is of today's version, its record. No array is read."""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -15,10 +15,10 @@ class Contents(NamedTuple):
     """The name of a format, such as "mitosis model"; a record that JSON can hold; and named arrays or spools."""
 
     kind: str
-    record: dict[str, Any]
+    record: Record
     arrays: Mapping[str, Any]
 
-    def group(self, name: str) -> dict[str, Any]:
+    def group(self, name: str) -> Record:
         """The arrays that are called `name.something`, by the second part of their names."""
         prefix = f"{name}."
         return {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import shapely
@@ -13,10 +12,9 @@ from shapely.geometry.base import BaseGeometry
 
 from cellwords.formats.annotation import Annotations, Shape
 from cellwords.formats.atomic import PathLike, replacing
+from cellwords.records import Record
 from cellwords.slide.region_classes import IGNORED_CLASS, Role, role_of
 from cellwords.slide.regions import Regions
-
-Json = dict[str, Any]
 
 HOTSPOT_CLASS = "Hotspot"
 DECIDED_BY = "decided_by"  # only the cells that we export carry it
@@ -26,7 +24,7 @@ _REGION_COLOURS = {Role.TUMOUR: "#c80000", Role.OTHER: "#96c896", Role.IGNORED: 
 _DETECTION_TYPES = {"detection", "cell", "tile", "pathdetectionobject", "pathcellobject", "pathtileobject"}
 
 
-def parse_geojson(document: Json | list[Json]) -> Annotations:
+def parse_geojson(document: Record | list[Record]) -> Annotations:
     """Every object but a hotspot that we exported, which is a finding and not a region."""
     shapes, deciders = [], []
     for feature in _features(document):
@@ -40,7 +38,7 @@ def parse_geojson(document: Json | list[Json]) -> Annotations:
     return replace(Annotations.of_shapes(shapes), columns=columns)
 
 
-def _features(node: Json | list[Json]) -> Iterator[Json]:
+def _features(node: Record | list[Record]) -> Iterator[Record]:
     if isinstance(node, list) or node["type"].lower() == "featurecollection":
         for child in node if isinstance(node, list) else node["features"]:
             yield from _features(child)
@@ -50,7 +48,7 @@ def _features(node: Json | list[Json]) -> Iterator[Json]:
         yield node
 
 
-def _shapes(feature: Json, properties: Json) -> Iterator[Shape]:
+def _shapes(feature: Record, properties: Record) -> Iterator[Shape]:
     label = properties.get("classification") or properties.get("class") or ""
     if isinstance(label, dict):
         label = label.get("name") or ": ".join(label.get("names", ()))
@@ -76,7 +74,7 @@ def hotspot_outline(centre: tuple[float, float], radius: float) -> BaseGeometry:
     return shapely.Point(centre[::-1]).buffer(radius, quad_segs=_HOTSPOT_CORNERS // 4)
 
 
-def region_features(regions: Regions) -> Iterator[Json]:
+def region_features(regions: Regions) -> Iterator[Record]:
     """Annotations that read back as the same regions."""
     outlines = [(regions.only(region.name).include, region.name, region.class_name) for region in regions.named]
     if not regions.scored:
@@ -89,7 +87,7 @@ def region_features(regions: Regions) -> Iterator[Json]:
 
 
 def qupath_feature(
-    geometry: Mapping[str, Any],
+    geometry: Record,
     object_type: str,
     class_name: str,
     colour: str,
@@ -97,9 +95,9 @@ def qupath_feature(
     *,
     name: str = "",
     **metadata: str,
-) -> Json:
+) -> Record:
     """A feature as QuPath writes one. `object_type` is "detection" or "annotation", and `colour` is like "#ff0000"."""
-    properties: Json = {"objectType": object_type}
+    properties: Record = {"objectType": object_type}
     if name:
         properties["name"] = name
     if class_name.strip():  # QuPath rejects a class with no name
@@ -109,7 +107,7 @@ def qupath_feature(
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def write_geojson(path: PathLike, features: Iterable[Mapping[str, Any]], origin: tuple[int, int] = (0, 0)) -> None:
+def write_geojson(path: PathLike, features: Iterable[Record], origin: tuple[int, int] = (0, 0)) -> None:
     """Write features that are in the image's pixels. `origin` is the slide's, from which QuPath counts."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
@@ -119,6 +117,6 @@ def write_geojson(path: PathLike, features: Iterable[Mapping[str, Any]], origin:
         file.write("\n]}\n")
 
 
-def _counted_from(origin: tuple[int, int], feature: Mapping[str, Any]) -> Json:
+def _counted_from(origin: tuple[int, int], feature: Record) -> Record:
     moved = shapely.transform(shape(feature["geometry"]), lambda xy: (xy - origin[::-1]).round(6))
     return {**feature, "geometry": mapping(moved)}

@@ -79,9 +79,7 @@ def read_annotations(
         raise CellwordsError(f"{path.name} cannot be read. {error}") from error
 
 
-def read_regions(
-    path: PathLike, slide: Slide | PathLike, classes: Sequence[str] | None = None
-) -> Regions:
+def read_regions(path: PathLike, slide: Slide | PathLike, classes: Sequence[str] | None = None) -> Regions:
     """Read the regions in an annotation file, and choose those that are scored.
 
     Parameters

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +10,21 @@ from cellwords.analysis.description import Analysis, CellFlag, Learnt, phrases
 from cellwords.mitosis.classes import ATYPICAL_MITOSIS, CLASSES, MITOSIS
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress
+from cellwords.records import Record
 
 if TYPE_CHECKING:
     from cellwords.analysis.guidance import Guidance
     from cellwords.mitosis.model import MitosisModel
     from cellwords.mitosis.result import MitosisResult
     from cellwords.slide.base import Slide
+    from cellwords.slide.opening import ImageLike
+
+_CELL_WORDS = "Cell Words, a discriminative dictionary (Sirinukunwattana, Khan and Rajpoot, 2015)"
+_FOUND_BY_NETWORKS = f"Candidates were found and scored by convolutional networks. Any retraining used {_CELL_WORDS}."
+_FOUND_BY = {
+    "paper": f"Candidates were found by their colour, and their patches were classified by {_CELL_WORDS}.",
+    "": f"Candidates were found and scored by that model, which builds on {_CELL_WORDS}.",  # the result does not say
+}
 
 
 class MitosisAnalysis(Analysis):
@@ -51,7 +59,7 @@ class MitosisAnalysis(Analysis):
     def result(self) -> type[MitosisResult]:
         return cellwords.MitosisResult
 
-    def run(self, image: Any, pixel_size: float | None = None, **options: Any) -> MitosisResult:
+    def run(self, image: ImageLike, pixel_size: float | None = None, **options: Any) -> MitosisResult:
         return cellwords.detect_mitoses(image, pixel_size, **options)
 
     def learn(self, result: MitosisResult, model: MitosisModel, slide: Slide | None, progress: Progress) -> Learnt:
@@ -59,7 +67,7 @@ class MitosisAnalysis(Analysis):
 
         return learn_from_review(result, model, slide, progress)
 
-    def in_brief(self, summary: Mapping[str, Any]) -> str:
+    def in_brief(self, summary: Record) -> str:
         return phrases(
             summary,
             nottingham_score="score {}",
@@ -82,9 +90,8 @@ class MitosisAnalysis(Analysis):
 
     def methods(self, result: MitosisResult) -> str:
         return (
-            "Candidate cells were found and scored by convolutional networks. Any retraining used Cell Words, a "
-            "discriminative dictionary (Sirinukunwattana, Khan and Rajpoot, 2015). A candidate was called a mitosis "
-            f"from a probability of {result.threshold:.2f}. Mitoses were counted in a hotspot of "
+            f"{_FOUND_BY.get(result.model.method, _FOUND_BY_NETWORKS)} A candidate was called a mitosis from a "
+            f"probability of {result.threshold:.2f}. Mitoses were counted in a hotspot of "
             f"{result.settings.hotspot_mm2:g} mm² of tissue, and scored after Elston and Ellis (1991)."
         )
 

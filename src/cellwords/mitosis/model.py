@@ -99,6 +99,9 @@ class MitosisModel(StoredModel):
     def known_classes(self) -> Classes:
         return CLASSES.including(self.own_classes)
 
+    def _method(self) -> str:
+        return self.extractor.NAME
+
     def _encoder(self) -> str:
         return self.extractor.identity()
 

@@ -2,29 +2,28 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from shapely.geometry import mapping
 
-from cellwords.analysis.result import Result
+from cellwords.analysis.result import AnyResult
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.geojson import (
     DECIDED_BY,
     HOTSPOT_CLASS,
-    Json,
     hotspot_outline,
     qupath_feature,
     region_features,
     write_geojson,
 )
 from cellwords.formats.writing import write_csv
+from cellwords.records import Record
 from cellwords.report.palette import HOTSPOT_COLOUR
 
 _BLOCK = 5000
 
 
-def export_table(result: Result[Any], path: PathLike) -> None:
+def export_table(result: AnyResult, path: PathLike) -> None:
     """Write a result's cells as CSV.
 
     Parameters
@@ -37,7 +36,7 @@ def export_table(result: Result[Any], path: PathLike) -> None:
     write_csv(path, result.blocks())
 
 
-def export_decisions(result: Result[Any], path: PathLike) -> None:
+def export_decisions(result: AnyResult, path: PathLike) -> None:
     """Write the cells that the user decided on, rejected ones included, beside the model's calls.
 
     Parameters
@@ -50,7 +49,7 @@ def export_decisions(result: Result[Any], path: PathLike) -> None:
     write_csv(path, result.blocks(np.flatnonzero(result.cells.decided)))
 
 
-def export_geojson(result: Result[Any], path: PathLike) -> None:
+def export_geojson(result: AnyResult, path: PathLike) -> None:
     """Write a result's regions, hotspot and cells for QuPath.
 
     Parameters
@@ -64,13 +63,13 @@ def export_geojson(result: Result[Any], path: PathLike) -> None:
     write_geojson(path, features, result.source.origin)
 
 
-def _hotspot(result: Result[Any]) -> Iterator[Json]:
+def _hotspot(result: AnyResult) -> Iterator[Record]:
     if hotspot := result.hotspot:
         outline = mapping(hotspot_outline(hotspot.centre, hotspot.radius))
         yield qupath_feature(outline, "annotation", HOTSPOT_CLASS, HOTSPOT_COLOUR, {})
 
 
-def _cells(result: Result[Any]) -> Iterator[Json]:
+def _cells(result: AnyResult) -> Iterator[Record]:
     classes = [result.classes.named(name) for name in result.cells.names]
     for start, block in zip(range(0, len(result.listed), _BLOCK), result.blocks(size=_BLOCK), strict=False):
         rows = result.listed[start : start + _BLOCK]

@@ -1,7 +1,8 @@
-"""A paragraph on how a result was made, for a paper's methods."""
+"""Paragraphs on how figures were made, for a paper's methods."""
 
 import cellwords
 from cellwords.analysis.result import AnyResult
+from cellwords.records import Record
 
 
 def methods_paragraph(result: AnyResult) -> str:
@@ -16,8 +17,12 @@ def methods_paragraph(result: AnyResult) -> str:
     if share := result.tissue.left_out_share:
         flaws = ", ".join(flaw.label for flaw in result.tissue.left_out)
         sentences.append(f"Quality checks left out {share:.1%} of the tissue ({flaws}).")
-    changed = ", ".join(f"{name} = {value}" for name, value in result.settings.non_default().items())
-    sentences.append(f"Settings were the defaults, except {changed}." if changed else "Settings were the defaults.")
+    sentences.append(settings_sentence(result.settings.non_default()))
     if decided := len(result.labelled.rows):
         sentences.append(f"An observer decided {decided:,} cells, in napari-cellwords {cellwords.__version__}.")
     return " ".join(filter(None, sentences))
+
+
+def settings_sentence(changed: Record) -> str:
+    listed = ", ".join(f"{name} = {value}" for name, value in changed.items())
+    return f"Settings were the defaults, except {listed}." if listed else "Settings were the defaults."

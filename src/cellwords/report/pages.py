@@ -2,10 +2,10 @@
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 
@@ -15,6 +15,7 @@ from cellwords.analysis.result import AnyResult
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike, write_text
 from cellwords.formats.writing import encode_image
+from cellwords.records import Record
 from cellwords.report.methods import methods_paragraph
 from cellwords.report.pictures import marked_view, quality_view
 from cellwords.review.identity import find_slide
@@ -53,7 +54,7 @@ def _as_address(encoded: bytes, suffix: str = "png") -> str:
     return f"data:image/{suffix};base64,{base64.b64encode(encoded).decode()}"
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     """A value as a table shows it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -62,11 +63,11 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _templates().get_template(f"{template}.html").render(**values)
 
 
-def write_page(path: PathLike, template: str, **values: Any) -> None:
+def write_page(path: PathLike, template: str, **values: object) -> None:
     write_text(path, render(template, **values))
 
 
@@ -131,10 +132,10 @@ def _gallery(result: AnyResult, slide: Slide, *, hotspot_only: bool) -> list[Gal
     ]
 
 
-def _filled(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> list[str]:
+def _filled(rows: Sequence[Record], columns: Sequence[str]) -> list[str]:
     """The columns in which any row has a value."""
     return [name for name in columns if any(row.get(name) not in (None, "") for row in rows)]
 
 
-def write_index(path: PathLike, title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
+def write_index(path: PathLike, title: str, rows: Sequence[Record], columns: Sequence[str]) -> None:
     write_page(path, "index", title=title, rows=rows, columns=_filled(rows, columns))

@@ -1,8 +1,5 @@
 """Plots, as RGB arrays."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -10,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cellwords.arrays import Array
 from cellwords.metrics.detection import Curve
+from cellwords.records import Record
 
 _BLUE, _ORANGE = "#0072B2", "#D55E00"
 
@@ -20,7 +18,7 @@ def _rendered(figure: Figure) -> Array:
     return np.array(canvas.buffer_rgba())[..., :3].copy()
 
 
-def training_curves(history: Mapping[str, Any]) -> Array:
+def training_curves(history: Record) -> Array:
     """The cost in each round, and the accuracy on examples that were not trained on."""
     figure = Figure((8, 3), layout="constrained")
     cost, accuracy = figure.subplots(1, 2)

@@ -1,15 +1,15 @@
 """Opening stored models and results."""
 
-from typing import Any
-
 from cellwords.analyses import all_analyses
+from cellwords.analysis.model import StoredModel
+from cellwords.analysis.result import AnyResult
 from cellwords.analysis.storing import from_contents
 from cellwords.formats.atomic import PathLike
 from cellwords.formats.container import read_container
 from cellwords.painting.model import TissueModel
 
 
-def load_model(path: PathLike) -> Any:
+def load_model(path: PathLike) -> StoredModel:
     """Open a model file. No code in it is run.
 
     Parameters
@@ -33,7 +33,7 @@ def load_model(path: PathLike) -> Any:
         return models[contents.kind].from_contents(contents)
 
 
-def load_result(path: PathLike) -> Any:
+def load_result(path: PathLike) -> AnyResult:
     """Open a command's result or a saved review.
 
     Parameters

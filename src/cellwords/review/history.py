@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cellwords.analysis.model import StoredModel
 from cellwords.analysis.result import AnyResult
+from cellwords.formats.atomic import PathLike
 
 UNDO_STEPS = 1000
 
@@ -14,8 +16,16 @@ class State(NamedTuple):
     """A result, the model that scored it if that is at hand, and the model that learning starts from."""
 
     result: AnyResult
-    model: Any
-    base_model: Any
+    model: StoredModel | None
+    base_model: StoredModel | None
+
+    @classmethod
+    def of(cls, result: AnyResult, model: StoredModel | PathLike | None) -> "State":
+        """With this model, or for None the shipped one, as far as it fits the result."""
+        loaded = result.analysis.model.of(model)
+        scored_it = loaded.identity.hash == result.model.hash
+        shares_features = loaded.identity.encoder == result.model.encoder
+        return cls(result, loaded if scored_it else None, loaded if shares_features else None)
 
 
 class History:

@@ -1,7 +1,7 @@
 """Joining two states of one review, and carrying a review over to a new run."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cellwords.analysis.decisions import Decisions
 from cellwords.analysis.overview import run_of
 from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
+from cellwords.records import Record
 from cellwords.settings import Settings
 
 T = TypeVar("T")
@@ -90,7 +91,7 @@ def _whichever_changed(base: T, ours: T, theirs: T) -> T:
     return theirs if ours == base else ours
 
 
-def _updated_if_sound(settings: Settings, changes: dict[str, Any]) -> Settings:
+def _updated_if_sound(settings: Settings, changes: Record) -> Settings:
     """Changes that are each sound may contradict the rest, such as cut-offs that no longer rise."""
     try:
         return settings.updated(**changes)

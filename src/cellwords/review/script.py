@@ -3,9 +3,9 @@
 import shlex
 import subprocess
 import sys
-from typing import Any
 
 from cellwords.analysis.result import AnyResult
+from cellwords.records import Record
 from cellwords.slide.regions import Regions
 
 
@@ -30,7 +30,7 @@ def as_script(result: AnyResult, model_path: str | None = None, image: str = "im
     return "\n".join(lines) + "\n"
 
 
-def _as_flags(options: dict[str, Any]) -> list[str]:
+def _as_flags(options: Record) -> list[str]:
     words = []
     for name, value in options.items():
         flag = name.replace("_", "-")

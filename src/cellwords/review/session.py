@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,21 +21,14 @@ from cellwords.formats.atomic import PathLike
 from cellwords.progress import Progress, silent
 from cellwords.review import merging
 from cellwords.review.autosave import Autosave
-from cellwords.review.files import load_result
 from cellwords.review.history import History, State
 from cellwords.review.identity import find_slide, is_image_of, is_same_image
-from cellwords.review.places import EARLIER_FOLDER, OBSERVERS_FOLDER, recovery_path, review_path
+from cellwords.review.learning import Learning
+from cellwords.review.places import EARLIER_FOLDER, OBSERVERS_FOLDER, review_path
+from cellwords.review.resuming import current_state, recovered, recovery_file
 from cellwords.review.review_file import ReviewFile
 from cellwords.slide.base import Slide
 from cellwords.slide.regions import Regions
-
-
-class Learning(NamedTuple):
-    """A model after learning, the result as it scores it, and what changed in words."""
-
-    model: Any
-    rescored: AnyResult
-    account: str
 
 
 class Review:
@@ -96,7 +89,7 @@ class Review:
         self.account = ""
         self.autosave = Autosave(self.save_failed.emit)
         self._file = ReviewFile(Path(path)) if path else None
-        self._history = History(_with_model(merging.begun(result), model))
+        self._history = History(State.of(merging.begun(result), model))
         self._finishes_count = False
         self._guided: tuple[AnyResult, Guidance] | None = None
 
@@ -133,21 +126,20 @@ class Review:
         cls, result: AnyResult, slide: Slide | None = None, model: StoredModel | PathLike | None = None
     ) -> "Review":
         """A review that saves itself in the user's data folder, with the decisions left there for this image."""
-        file = ReviewFile(recovery_path(result))
-        by_grid = recovery_path(result, result.source.grid_fingerprint)
-        if not file.path.exists() and by_grid.exists() and is_same_image(load_result(by_grid), result):
-            by_grid.replace(file.path)
-        earlier = file.read()
-        if earlier is not None and is_same_image(earlier, result):
-            is_same_run = earlier.review.run == merging.begun(result).review.run
-            result = _resumed_on(result, earlier) if is_same_run else merging.with_decisions_of(result, earlier)
+        file = recovery_file(result)
+        result = recovered(result, file)
         review = cls._on_file(file, result, slide, model, None)
         review.is_saved = False
         return review
 
     @classmethod
     def _on_file(
-        cls, file: ReviewFile, result: AnyResult, slide: Slide | None, model: Any, observer: str | None
+        cls,
+        file: ReviewFile,
+        result: AnyResult,
+        slide: Slide | None,
+        model: StoredModel | PathLike | None,
+        observer: str | None,
     ) -> "Review":
         review = cls(result, slide, model, file.path, observer=observer)
         review._file = file
@@ -157,12 +149,12 @@ class Review:
     # The present state.
 
     @property
-    def result(self) -> Any:
+    def result(self) -> AnyResult:
         """The result with every decision so far."""
         return self._history.present.result
 
     @property
-    def model(self) -> Any:
+    def model(self) -> StoredModel | None:
         """The model behind the result, or None if that is neither shipped nor given."""
         return self._history.present.model
 
@@ -182,7 +174,7 @@ class Review:
 
     @property
     def uses_shipped_model(self) -> bool:
-        return _with_model(self.result, None).model is not None
+        return State.of(self.result, None).model is not None
 
     @property
     def is_finished(self) -> bool:
@@ -242,7 +234,17 @@ class Review:
         self._change(self.result.decide(points, label))
 
     def declare_class(self, name: str, counts: bool, colour: str = "") -> None:
-        """Add a class of your own, whose cells are counted or are not. `colour` is written #RRGGBB."""
+        """Add a class of your own.
+
+        Parameters
+        ----------
+        name : str
+            As it is to stand in tables and panels.
+        counts : bool
+            Whether its cells take part in the count.
+        colour : str, optional
+            As ``#RRGGBB``.
+        """
         self._change(self.result.with_class(name, counts, colour))
 
     def toggle_flag(self, points: ArrayLike) -> None:
@@ -286,7 +288,7 @@ class Review:
         """Take a new run on the same image, keeping the decisions."""
         if result.analysis is not self.result.analysis or not is_same_image(result, self.result):
             raise CellwordsError("The decisions of this review are about another image.")
-        state = _with_model(merging.with_decisions_of(result, self.result), model)
+        state = State.of(merging.with_decisions_of(result, self.result), model)
         if model is not None and model is self.model:
             state = state._replace(base_model=self._history.present.base_model)
         # The review's file still belongs to the stored result that it began on.
@@ -310,7 +312,7 @@ class Review:
 
     # Learning.
 
-    def learn(self, progress: Progress = silent) -> Any:
+    def learn(self, progress: Progress = silent) -> StoredModel:
         """Retrain the model on the decisions, and score the cells again.
 
         `undo` brings the earlier scores back. A finished review is also copied to ``earlier-reviews`` beside its
@@ -332,35 +334,18 @@ class Review:
 
     def retrained(self, progress: Progress = silent) -> Learning:
         """The slow half of `learn`, which changes nothing and may run on any thread."""
-        result, _, base_model = self._history.present
-        if base_model is None:
-            raise CellwordsError(
-                f"The model behind this result ({result.model.name}) is not at hand. Run again with it first."
-            )
-        model, account = result.analysis.learn(result, base_model, self.slide, progress)
-        if model.identity == result.model:
-            return Learning(model, result, account)
-        if self.is_saved and is_finished(result):
-            account += f" The finished review is kept in {EARLIER_FOLDER}."
-        return Learning(model, result.rescored(model), account)
+        state = self._history.present
+        learning = Learning.of(state, self.slide, progress)
+        if learning.rescored is not state.result and self.is_saved and is_finished(state.result):
+            return learning._replace(account=f"{learning.account} The finished review is kept in {EARLIER_FOLDER}.")
+        return learning
 
     def apply_learning(self, learning: Learning) -> None:
         """The quick half of `learn`. Decisions made meanwhile are kept."""
-        present, rescored = self._history.present, learning.rescored
-        if not np.array_equal(rescored.found.points, present.result.found.points):
-            raise CellwordsError("The slide was analysed again while the model learnt. Learn once more.")
+        state = learning.applied_to(self._history.present)
         self.account = learning.account
-        if rescored.model == present.result.model:
-            return
-        result = replace(
-            present.result,
-            found=rescored.found,
-            model=rescored.model,
-            model_classes=rescored.model_classes,
-            own_classes=tuple(dict.fromkeys([*present.result.own_classes, *rescored.own_classes])),
-            signed_off=False,
-        )
-        self._push(present._replace(result=result, model=learning.model))
+        if state is not self._history.present:
+            self._push(state)
 
     # Undo.
 
@@ -461,35 +446,5 @@ class Review:
         return bool(self.is_saved or has_work or self.autosave.has_started or file.path.exists())
 
 
-def current_state(path: Path, file: ReviewFile) -> AnyResult:
-    """The result at `path`, with the review in `file` if there is one. File times play no part."""
-    review = file.read()
-    if review is not None and file.path == path:
-        return review
-    run = load_result(path)
-    if path.suffix == suffixes.REVIEW:  # someone else's, of which an observer may see only the model's part
-        run = merging.untouched(run)
-    if review is None:
-        return run
-    if review.analysis is not run.analysis or not is_same_image(review, run):
-        raise CellwordsError(f"{file.path} is a review of another image. Move it away, so that it is not overwritten.")
-    return _resumed_on(run, review) if merging.is_review_of(review, run) else merging.carried_over(run, review)
-
-
-def _resumed_on(run: AnyResult, review: AnyResult) -> AnyResult:
-    """A review of this very run, with what the run knows of its image, such as where it now lies."""
-    started = merging.begun(run).review
-    return replace(
-        review, source=run.source, review=replace(review.review, run=started.run, run_settings=started.run_settings)
-    )
-
-
 def _signed(result: AnyResult, observer: str, date: str) -> AnyResult:
     return replace(result, review=replace(result.review, observer=observer, date=date))
-
-
-def _with_model(result: AnyResult, model: StoredModel | PathLike | None) -> State:
-    loaded = result.analysis.model.of(model)
-    scored_it = loaded.identity.hash == result.model.hash
-    shares_features = loaded.identity.encoder == result.model.encoder
-    return State(result, loaded if scored_it else None, loaded if shares_features else None)

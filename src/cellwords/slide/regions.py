@@ -3,10 +3,10 @@
 import copy
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -15,6 +15,7 @@ from shapely.geometry.base import BaseGeometry
 
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
+from cellwords.records import Record
 from cellwords.slide.margins import with_margin
 from cellwords.slide.region_classes import UNCLASSIFIED, Role, UnclearRegions, role_of, scored_classes
 
@@ -195,16 +196,16 @@ class Regions:
                 holders[self.only(region.name).contains(points)] = names.index(region.name)
         return np.array(names)[holders]
 
-    def to_record(self) -> dict[str, Any]:
+    def to_record(self) -> Record:
         """Plain values for JSON, which `from_record` reads. Areas are well-known text."""
-        record: dict[str, Any] = {"include": _to_text(self.include), "exclude": _to_text(self.exclude)}
+        record: Record = {"include": _to_text(self.include), "exclude": _to_text(self.exclude)}
         for key, regions in (("scored", self.scored), ("others", self.others)):
             if regions:
                 record[key] = [vars(region) | {"area": _to_text(region.area)} for region in regions]
         return record
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Regions":
+    def from_record(cls, record: Record) -> "Regions":
         """The regions that `to_record` described."""
 
         def regions(key: str) -> tuple[Region, ...]:

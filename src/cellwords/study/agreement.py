@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cellwords.arrays import Array
+from cellwords.records import Record
 from cellwords.study.cases import Case
 from cellwords.study.figures import observer_names
 from cellwords.study.shelf import SlideRecord
@@ -22,10 +23,11 @@ class Figure(NamedTuple):
     statistic: str
 
 
-Ratings = Mapping[str, Mapping[object, Any]]  # by observer, and then by what was rated
+Rating = str | float | None
+Ratings = Mapping[str, Mapping[object, Rating]]  # by observer, and then by what was rated
 
 
-def cohen_kappa(table: Sequence[Sequence[Any]]) -> float | None:
+def cohen_kappa(table: Sequence[Sequence[Rating]]) -> float | None:
     """For rows of two observers' categories. It is undefined where both always say the one same thing."""
     from sklearn.metrics import cohen_kappa_score
 
@@ -47,13 +49,13 @@ def intraclass_correlation(table: Array) -> float | None:
     return float((between_items - error) / total) if total > 0 else None
 
 
-def agreement_rows(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> list[dict[str, Any]]:
+def agreement_rows(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> list[Record]:
     """A row for each figure and pair of observers, from finished reviews. With more than two, also the ICC of all."""
-    ratings: dict[Figure, dict[str, dict[object, Any]]] = defaultdict(lambda: defaultdict(dict))
+    ratings: dict[Figure, dict[str, dict[object, Rating]]] = defaultdict(lambda: defaultdict(dict))
     for figure, observer, item, value in _ratings(slides, cases):
         if value is not None:
             ratings[figure][observer][item] = value
-    rows: list[dict[str, Any]] = []
+    rows: list[Record] = []
     for figure, by_observer in ratings.items():
         observers = sorted(by_observer)
         groups: list[Sequence[str]] = list(combinations(observers, 2))
@@ -63,7 +65,7 @@ def agreement_rows(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> list
     return rows
 
 
-def _ratings(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> Iterator[tuple[Figure, str, object, Any]]:
+def _ratings(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> Iterator[tuple[Figure, str, object, Rating]]:
     for slide in slides:
         for observer, review in slide.reviews.items():
             analysis, summary = review.analysis, review.overview.summary
@@ -76,7 +78,7 @@ def _ratings(slides: Sequence[SlideRecord], cases: Sequence[Case]) -> Iterator[t
                 yield Figure("", name, KAPPA), observer, case.name, getattr(entry.assessment, name)
 
 
-def _row(figure: Figure, ratings: Ratings, observers: Sequence[str]) -> dict[str, Any] | None:
+def _row(figure: Figure, ratings: Ratings, observers: Sequence[str]) -> Record | None:
     shared = [item for item in ratings[observers[0]] if all(item in ratings[observer] for observer in observers)]
     if not shared:
         return None

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from cellwords.analyses import all_analyses
+from cellwords.records import Record
 from cellwords.study.assessments import CaseAssessment, DatedAssessment, nottingham_grade
 from cellwords.study.figures import (
     FAILED,
@@ -45,10 +45,10 @@ class Case:
         return statuses.pop() if statuses in ({REVIEWED}, {TO_REVIEW}) else IN_REVIEW
 
     @cached_property
-    def row(self) -> dict[str, Any]:
+    def row(self) -> Record:
         """The case's row of cases.csv."""
-        figures: dict[str, Any] = {}
-        details: dict[str, Any] = {}
+        figures: Record = {}
+        details: Record = {}
         notes = [f"{slide.record.name}: {note}" for slide in self.slides for note in slide.notes]
         for stain, columns in self._columns.items():
             slide, note = self._slide_for(stain, columns)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.result import Summary
+from cellwords.records import Record
 from cellwords.study.shelf import UNNAMED, Reading, SlideRecord
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ class SlideFigures(NamedTuple):
         date = max((review.date for review in reviews.values()), default="")
         return cls(record, record.case, status_of(record), model, final, list(reviews), date, list(filter(None, notes)))
 
-    def apart(self, columns: Mapping[str, str]) -> dict[str, Any]:
+    def apart(self, columns: Mapping[str, str]) -> Record:
         """The model's and a finished review's figures. `columns` gives the summary's name for each of the table's."""
         reviewed = self.final if self.status == REVIEWED else {}
         return {
@@ -67,7 +68,7 @@ def final_say(by_observer: dict[str, T]) -> dict[str, T]:
     return {UNNAMED: by_observer[UNNAMED]} if UNNAMED in by_observer else by_observer
 
 
-def agreed(opinions: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def agreed(opinions: Sequence[Record]) -> Record:
     """What all say; where they differ, the mean of a measure, and None for anything else."""
     if len(opinions) == 1:
         return dict(opinions[0])

@@ -17,6 +17,7 @@ from cellwords.batch.cohort import Task
 from cellwords.errors import CellwordsError
 from cellwords.formats.listing import SlideFile, list_slides
 from cellwords.formats.sheets import plain_heading, plain_name, read_sheet, titles_above
+from cellwords.records import Record
 
 _REQUIRED = ("slide", "case", "stain")
 _OTHER_STAIN_NAMES = {"hande": "he", "pgr": "pr", "mib1": "ki67"}
@@ -120,7 +121,7 @@ def tasks_for(
     rows: Sequence[ManifestRow],
     *,
     models: Iterable[StoredModel] = (),
-    settings: Mapping[str, Any],
+    settings: Record,
     areas: Areas = WHOLE_SLIDES,
     pixel_size: float | None = None,
     **job_options: Any,

@@ -13,14 +13,15 @@ from cellwords.analyses import all_analyses
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.overview import Overview
 from cellwords.analysis.result import AnyResult
+from cellwords.batch.analysing import thumbnail_path
 from cellwords.batch.ledger import Entry, Ledger, is_withdrawn, read_entry
 from cellwords.batch.summary import error_of
 from cellwords.errors import CellwordsError
 from cellwords.formats.container import read_header
 from cellwords.review.files import load_result
 from cellwords.review.places import OBSERVERS_FOLDER, observers_of
+from cellwords.review.resuming import current_state
 from cellwords.review.review_file import ReviewFile
-from cellwords.review.session import current_state
 
 T = TypeVar("T")
 
@@ -62,8 +63,13 @@ class SlideRecord:
         """A microarray has many."""
         return set(filter(None, self.core_map.values())) if self.core_map and self.result_path else {self.case}
 
+    @property
+    def thumbnail(self) -> Path | None:
+        path = self.result_path and self.result_path.parent / thumbnail_path(self.result_path.stem)
+        return path if path and path.exists() else None
 
-def natural_key(text: str) -> list[Any]:
+
+def natural_key(text: str) -> list[int | str]:
     """Sorts "case2" before "case10"."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", text.casefold()))]
 

@@ -1,64 +1,27 @@
 """A folder of results as a study: its worklist, its cases and its final tables."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from cellwords.analysis.description import Analysis
-from cellwords.batch.analysing import thumbnail_path
 from cellwords.batch.cohort import run_cohort
 from cellwords.errors import CellwordsError
-from cellwords.formats.atomic import PathLike, check_writable, clear_abandoned
+from cellwords.formats.atomic import PathLike
 from cellwords.formats.listing import list_images
-from cellwords.formats.writing import write_csv, write_rows
-from cellwords.progress import Progress, silent, track
-from cellwords.report.pages import write_page
+from cellwords.progress import Progress, silent
+from cellwords.records import Record
+from cellwords.review.files import load_model
 from cellwords.review.places import observer_folder, observers_of
 from cellwords.review.session import Review
-from cellwords.study import assessments, tables
-from cellwords.study.agreement import agreement_rows
+from cellwords.study import assessments
 from cellwords.study.assessments import CaseAssessment
+from cellwords.study.case_report import case_report_path, write_case_report
 from cellwords.study.cases import Case
-from cellwords.study.figures import REVIEWED, SlideFigures, status_of
+from cellwords.study.collecting import cases_of, collect
+from cellwords.study.figures import REVIEWED, SlideFigures
 from cellwords.study.manifest import ManifestRow, read_manifest, stain_named, tasks_for
 from cellwords.study.shelf import UNNAMED, Shelf, SlideRecord, natural_key
-
-
-class Entry(NamedTuple):
-    """One slide of a worklist.
-
-    Attributes
-    ----------
-    name, case, stain : str
-        A slide that no manifest lists is a case by itself.
-    analysis : Analysis or None
-        None only if its result cannot be read.
-    slide_path, result_path, thumbnail : pathlib.Path or None
-        Its files.
-    status : {"failed", "to review", "in review", "reviewed"}
-        For this observer.
-    quality : str
-        "ok", or why its scores are withheld.
-    headline : str
-        Its main figures in a few words.
-    error : str
-        Why it failed.
-    """
-
-    name: str
-    case: str
-    stain: str
-    analysis: Analysis | None
-    slide_path: Path | None
-    result_path: Path | None
-    status: str
-    quality: str
-    headline: str
-    error: str
-    thumbnail: Path | None
+from cellwords.study.worklist import Entry
 
 
 class Study:
@@ -92,13 +55,25 @@ class Study:
 
     # Analysing.
 
-    def run(self, manifest: PathLike, *, progress: Progress = silent, **settings: Any) -> list[dict[str, Any]]:
+    def run(
+        self,
+        manifest: PathLike,
+        *,
+        pixel_size: float | None = None,
+        models: Iterable[PathLike] = (),
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> list[Record]:
         """Analyse the slides of a manifest, as ``cellwords run`` does. Those that are finished are skipped.
 
         Parameters
         ----------
         manifest : path-like
             A table with the columns slide, case and stain, and optionally pixel_size, regions and scene.
+        pixel_size : float, optional
+            In µm, where neither a row nor its file gives it.
+        models : iterable of path-like, optional
+            Model files, each in place of the shipped one of its analysis.
         progress : callable, optional
             Called with (stage, done, total).
         **settings
@@ -109,8 +84,10 @@ class Study:
         list of dict
             A summary for each slide. One that failed has an `error`.
         """
-        tasks = tasks_for(read_manifest(Path(manifest)), settings=settings)
-        return run_cohort(tasks, self.folder, protected=[Path(manifest)], progress=progress)
+        rows = read_manifest(Path(manifest))
+        tasks = tasks_for(rows, models=map(load_model, models), settings=settings, pixel_size=pixel_size)
+        protected = [Path(manifest), *(row.regions for row in rows if row.regions)]
+        return run_cohort(tasks, self.folder, protected=protected, progress=progress)
 
     def analyse(
         self,
@@ -121,7 +98,7 @@ class Study:
         pixel_size: float | None = None,
         progress: Progress = silent,
         **settings: Any,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Record]:
         """Add slides of one stain to the study.
 
         Parameters
@@ -167,7 +144,7 @@ class Study:
         -------
         list of Entry
         """
-        return [self._entry(slide) for slide in self._own_slides()]
+        return [Entry.of(slide) for slide in self._own_slides()]
 
     def open(self, entry: Entry | str) -> Review:
         """Open this observer's review of a slide. Each change to it is saved.
@@ -229,7 +206,7 @@ class Study:
         assessments.write_assessment(self._own_folder, case, assessment)
         return assessment
 
-    def case_row(self, case: str) -> dict[str, Any]:
+    def case_row(self, case: str) -> Record:
         """A case's figures under the names of cases.csv, as this observer has them."""
         return self._own_case(case).row
 
@@ -251,7 +228,9 @@ class Study:
         -------
         pathlib.Path
         """
-        return self._write_report(self._own_case(case), self._own_folder, path)
+        path = Path(path or case_report_path(self._own_folder, case))
+        write_case_report(self._own_case(case), path)
+        return path
 
     # The final tables.
 
@@ -271,46 +250,7 @@ class Study:
             The paths of "slides", "regions" and "cases"; and, once observers have given their names, of
             "observers" and "agreement".
         """
-        records = self._shelf.slides()
-        if not records:
-            raise CellwordsError(f"{self.folder} holds no results. Make some with `cellwords run`, detect or score.")
-        check_writable(self.folder)
-        clear_abandoned(self.folder)
-        slides = [SlideFigures.of(record) for record in records]
-        cases = self._cases_of(slides, [UNNAMED, *self.observers()])
-        regions = [
-            row for slide in track(slides, "Collecting", progress) for row in tables.region_rows(slide, self._shelf)
-        ]
-
-        paths = {
-            "slides": self._write_table("slides", list(map(tables.slide_row, slides))),
-            "regions": self._write_table("regions", regions, tables.REGION_COLUMNS),
-            "cases": self._write_table("cases", [case.row for case in cases]),
-        }
-        if self.observers():
-            by_observer = [row for record in records for row in tables.observer_rows(record)]
-            paths["observers"] = self._write_table("observers", by_observer, ("slide", "observer"))
-            paths["agreement"] = self._write_table("agreement", agreement_rows(records, cases), ("figure", "value"))
-        for case in track(cases, "Writing reports", progress) if reports else ():
-            self._write_report(case, self.folder)
-        return paths
-
-    def _write_table(self, name: str, rows: list[tables.Row], headings_if_empty: Iterable[str] = ()) -> Path:
-        path = self.folder / f"{name}.csv"
-        if path.exists() and _is_manifest(path):
-            raise CellwordsError(f"{path} is a manifest, which the table of {name} would overwrite. Rename it.")
-        if rows:
-            write_rows(path, rows)
-        else:
-            write_csv(path, [{heading: np.empty(0, str) for heading in headings_if_empty}])
-        return path
-
-    def _write_report(self, case: Case, folder: Path, path: PathLike | None = None) -> Path:
-        path = Path(path or folder / assessments.CASES_FOLDER / f"{assessments.file_stem(case.name)}.html")
-        thumbnails = [self._thumbnail(slide.record) for slide in case.slides]
-        pictures = [thumbnail and thumbnail.read_bytes() for thumbnail in thumbnails]
-        write_page(path, "case", title=case.name, case=case, slides=list(zip(case.slides, pictures, strict=True)))
-        return path
+        return collect(self._shelf, progress, reports=reports)
 
     def _own_slides(self) -> list[SlideRecord]:
         return self._shelf.slides([self.observer or UNNAMED])
@@ -322,50 +262,11 @@ class Study:
         return slides
 
     def _own_case(self, name: str) -> Case:
-        cases = self._cases_of(map(SlideFigures.of, self._slides_of(name)), [self.observer or UNNAMED])
+        cases = cases_of(map(SlideFigures.of, self._slides_of(name)), [self.observer or UNNAMED], self._shelf)
         return next(case for case in cases if case.name == name)
-
-    def _cases_of(self, slides: Iterable[SlideFigures], observers: list[str]) -> list[Case]:
-        by_case = defaultdict(list)
-        for slide in slides:
-            for share in tables.shares_of_cases(slide, self._shelf):
-                by_case[share.case].append(share)
-        folders = {observer: observer_folder(self.folder, observer) for observer in observers}
-        cases = []
-        for name in sorted(by_case, key=natural_key):
-            entered = {observer: assessments.read_assessment(folder, name) for observer, folder in folders.items()}
-            cases.append(Case(name, by_case[name], {observer: entry for observer, entry in entered.items() if entry}))
-        return cases
-
-    def _entry(self, slide: SlideRecord) -> Entry:
-        reading = next(iter(slide.reviews.values()), slide.model)
-        return Entry(
-            name=slide.name,
-            case=slide.case,
-            stain=slide.stain,
-            analysis=slide.analysis,
-            slide_path=slide.slide_path,
-            result_path=slide.result_path,
-            status=status_of(slide),
-            quality=reading.overview.summary["quality"] if reading else "",
-            headline=reading.analysis.in_brief(reading.overview.summary) if reading else "",
-            error=slide.error,
-            thumbnail=self._thumbnail(slide),
-        )
 
     def _entry_named(self, name: str) -> Entry:
         matches = [entry for entry in self.worklist() if entry.name == name]
         if len(matches) != 1:
             raise CellwordsError(f"The study has {len(matches) or 'no'} slides named {name!r}. Choose from worklist().")
         return matches[0]
-
-    def _thumbnail(self, slide: SlideRecord) -> Path | None:
-        path = slide.result_path and self.folder / thumbnail_path(slide.result_path.stem)
-        return path if path and path.exists() else None
-
-
-def _is_manifest(path: Path) -> bool:
-    """Our own tables of slides have a status, and a manifest that a user has called slides.csv has none."""
-    with path.open(encoding="utf-8", errors="replace") as file:
-        headings = file.readline().lower()
-    return "stain" in headings and "slide" in headings and "status" not in headings

@@ -1,22 +1,18 @@
 """The rows of a study's final tables."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.result import Summary
 from cellwords.batch.ledger import readable
 from cellwords.microarray.cases import case_summaries
+from cellwords.records import Record
 from cellwords.review.files import load_result
 from cellwords.study.figures import IN_REVIEW, REVIEWED, SlideFigures, agreed, observer_names, standing_reviews
 from cellwords.study.shelf import Shelf, SlideRecord
 
-Row = dict[str, Any]
 
-REGION_COLUMNS = ("slide", "case", "stain", "status", "region")
-
-
-def slide_row(figures: SlideFigures) -> Row:
+def slide_row(figures: SlideFigures) -> Record:
     record = figures.record
     return {
         **_identity(record, figures.status),
@@ -31,14 +27,14 @@ def slide_row(figures: SlideFigures) -> Row:
     }
 
 
-def observer_rows(record: SlideRecord) -> Iterator[Row]:
+def observer_rows(record: SlideRecord) -> Iterator[Record]:
     for observer, review in record.reviews.items():
         status = REVIEWED if review.overview.is_finished else IN_REVIEW
         who = {"observer": observer_names([observer]), "review_date": review.date}
         yield {**_identity(record, status), **who, **review.overview.summary}
 
 
-def region_rows(figures: SlideFigures, shelf: Shelf) -> Iterator[Row]:
+def region_rows(figures: SlideFigures, shelf: Shelf) -> Iterator[Record]:
     record = figures.record
     if record.result_path is None:
         return
@@ -88,7 +84,7 @@ def _by(column: str, summaries: list[Summary]) -> dict[str, Summary]:
     return {summary[column]: summary for summary in summaries}
 
 
-def _identity(record: SlideRecord, status: str) -> Row:
+def _identity(record: SlideRecord, status: str) -> Record:
     return {"slide": record.name, "case": record.case, "stain": record.stain, "status": status}
 
 

@@ -1,11 +1,11 @@
 """Earlier formats of the entries in an output folder's ledger."""
 
-from typing import Any
+from cellwords.records import Record
 
 VERSION = 2
 
 
-def upgrade_entry(entry: dict[str, Any], file_stem: str) -> dict[str, Any]:
+def upgrade_entry(entry: Record, file_stem: str) -> Record:
     """Version 1 kept an input's name only in those of its outputs, and in lower case in that of its own file."""
     if entry["version"] != 1:
         return entry

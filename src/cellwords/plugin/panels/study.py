@@ -24,7 +24,8 @@ from cellwords.plugin.panels.worklist import Worklist, is_same
 from cellwords.plugin.task import Steps, Task, in_background
 from cellwords.plugin.views import Markers, ReviewView
 from cellwords.progress import Progress
-from cellwords.study.study import Entry, Study
+from cellwords.study.study import Study
+from cellwords.study.worklist import Entry
 
 NEXT, PREVIOUS = "N", "Shift-N"
 

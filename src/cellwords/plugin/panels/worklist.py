@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QHeaderView, QTableView
 
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.settings_form import CHOICE_NAMES
-from cellwords.study.study import Entry
+from cellwords.study.worklist import Entry
 
 _WIDTHS = {"Slide": 150, "Case": 60, "Stain": 45, "Status": 70, "Quality": 70, "Figures": 200}
 _ROW_HEIGHT = 36

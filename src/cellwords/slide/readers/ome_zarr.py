@@ -8,8 +8,10 @@ from typing import Any
 import zarr
 from defusedxml import ElementTree
 
+from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.images import Layout
+from cellwords.records import Record
 from cellwords.slide.base import LazyLevel
 from cellwords.slide.readers.arrays import lazy_levels
 from cellwords.slide.readers.channels import Channel, rgb_order
@@ -17,8 +19,6 @@ from cellwords.slide.readers.levels import StoredLevel, unpadded
 from cellwords.slide.readers.scenes import PixelSize, Scene, micrometres_in, stated_pixel
 from cellwords.slide.readers.tiled import TiledImage
 from cellwords.slide.window import Window
-
-Json = dict[str, Any]
 
 _FIRST_AXES = "tczyx"  # of every image, before version 0.3
 _LARGEST_CACHED_CHUNK = 2048**2
@@ -38,8 +38,8 @@ def read_ome_zarr(path: Path) -> list[Scene]:
     return scenes
 
 
-def _attributes(group: zarr.Group) -> Json:
-    attributes: Json = dict(group.attrs)
+def _attributes(group: zarr.Group) -> Record:
+    attributes: Record = dict(group.attrs)
     return attributes.get("ome", attributes)
 
 
@@ -78,7 +78,7 @@ def _scene(group: zarr.Group, series_name: str | None = None) -> Scene:
     return Scene(open_levels, _pixel(image, letters), name, is_pyramid=len(datasets) > 1)
 
 
-def _axes(image: Json, steps: list[Json]) -> list[Json]:
+def _axes(image: Record, steps: list[Record]) -> list[Record]:
     """The axes that some transformations lead to. From version 0.6 they belong to named coordinate systems."""
     if "coordinateSystems" not in image:
         return [{"name": axis} if isinstance(axis, str) else axis for axis in image.get("axes", _FIRST_AXES)]
@@ -87,14 +87,14 @@ def _axes(image: Json, steps: list[Json]) -> list[Json]:
     return systems.get(output.get("name") if isinstance(output, dict) else output, next(iter(systems.values())))
 
 
-def _letter(axis: Json) -> str:
+def _letter(axis: Record) -> str:
     name = axis["name"].upper()
     if axis.get("type") == "channel" or name in ("C", "CHANNEL", "RGB"):
         return "C"
     return name if name in ("X", "Y", "Z", "T") else "Q"
 
 
-def _pixel(image: Json, letters: str) -> PixelSize | None:
+def _pixel(image: Record, letters: str) -> PixelSize | None:
     own = image["datasets"][0].get("coordinateTransformations", [])
     shared = image.get("coordinateTransformations", [])
     # Before version 0.6 the shared steps all follow. From it, each leads to another system, which may have the units.
@@ -110,16 +110,16 @@ def _pixel(image: Json, letters: str) -> PixelSize | None:
     return None
 
 
-def _scale(steps: Iterable[Json], axis: int) -> float:
+def _scale(steps: Iterable[Record], axis: int) -> float:
     return math.prod(step["scale"][axis] for step in _flattened(steps) if "scale" in step)
 
 
-def _flattened(steps: Iterable[Json]) -> Iterator[Json]:
+def _flattened(steps: Iterable[Record]) -> Iterator[Record]:
     for step in steps:
         yield from _flattened(step["transformations"]) if step.get("type") == "sequence" else [step]
 
 
-def _stated_bits(shown: list[Json]) -> int | None:
+def _stated_bits(shown: list[Record]) -> int | None:
     """From the range that viewers are told the channels can have."""
     largest = int(max((each.get("window", {}).get("max", 0) for each in shown), default=0))
     return largest.bit_length() if largest >= 255 and largest == 2 ** largest.bit_length() - 1 else None
@@ -131,7 +131,7 @@ def _cached(level: LazyLevel, chunk_shape: tuple[int, int]) -> LazyLevel:
         return level
     height, width = (side * math.ceil(512 / side) for side in chunk_shape)  # zarr is slow to ask for little
 
-    def decode(row: int, column: int) -> Any:
+    def decode(row: int, column: int) -> Array:
         return level.read(Window(0, 0, height, width).moved(row * height, column * width).clipped(level.shape))
 
     return LazyLevel(level.shape, TiledImage((height, width), decode).read)
