@@ -26,6 +26,12 @@ def best_of_turns(
     return [min(each) for each in times], results
 
 
+def processor_seconds(work: Callable[[], object]) -> str:
+    start = time.process_time()
+    work()
+    return f"{time.process_time() - start:.2f}"
+
+
 def peak_megabytes(work: Callable[[], Any]) -> float:
     """The most that Python, NumPy and numba hold at once. Memory inside torch and onnxruntime is not seen."""
     tracemalloc.start()
