@@ -134,6 +134,8 @@ def _check_finite(pixels: Array) -> None:
 
 def check_bright_field(pixels: Array) -> None:
     """Refuse grey or fluorescence images that are stored as RGB, given pixels of shape (n, 3)."""
+    if not len(pixels):
+        return
     red, green, blue = pixels.T
     lightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
     if _is_grey_picture(lightest, darkest):

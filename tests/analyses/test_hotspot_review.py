@@ -64,7 +64,7 @@ def test_rejections_do_not_send_the_user_elsewhere_until_the_disc_is_settled(mit
 
 
 def test_no_score_is_given_while_a_likelier_disc_waits(mitoses):
-    result = clusters(mitoses, 14, 9, scores=[0.9] * 10 + [0.15] * 4 + [0.9] * 9)
+    result = clusters(mitoses, 14, 9, scores=[0.3] * 3 + [0.99] * 7 + [0.15] * 4 + [0.9] * 9)
     result = result.decide(result.points[:3], "not mitosis")
     assert result.hotspot.contains(np.array([HERE])).all()  # its near misses keep the review here
     assert result.summary["nottingham_score"] is None

@@ -10,6 +10,7 @@ import pytest
 import cellwords as cw
 from cellwords.analysis.fingerprint import fingerprint, grid_sample
 from cellwords.review.identity import is_same_image
+from cellwords.review.learning import Learning
 from cellwords.review.queue import review_queue
 from cellwords.review.script import as_script
 from tests.helpers import save_image, share_found
@@ -26,19 +27,21 @@ def test_decisions_outlive_a_threshold_a_rerun_and_a_retrain(he, mitoses):
     rejected, accepted = mitoses.points[:1], mitoses.points[1:]
     review.decide(rejected, "not mitosis")
     review.decide([*accepted, added], "mitosis")
+    other = replace(review.model, threshold=0.6)  # so few decisions seldom give a better model
     steps = (
         lambda: review.change_settings(threshold=0.999),
         lambda: review.adopt(cw.detect_mitoses(he.image, 0.26)),
         review.learn,
+        lambda: review.apply_learning(Learning(other, review.result.rescored(other), "")),
     )
     for step in steps:
         step()
         table = review.result.table
         assert share_found([*accepted, added], table.query("decided_by == 'user'")[["y", "x"]], 20) == 1
         assert share_found(rejected, review.result.points, 20) == 0
-    assert review.result.model.hash != mitoses.model.hash
+    assert review.result.model == other.identity
     review.undo()
-    assert review.result.model.hash == mitoses.model.hash
+    assert review.result.model != other.identity
 
 
 def test_undo_and_redo_and_a_later_decision_replaces_an_earlier_one(nuclei):

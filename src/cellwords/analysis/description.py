@@ -41,7 +41,7 @@ class Learnt(NamedTuple):
     account: str
 
 
-def phrases(summary: Record, **patterns: str) -> str:
+def phrases(summary: Mapping[str, object], **patterns: str) -> str:
     """Each figure that a summary gives, put into its pattern, with semicolons between them."""
     return "; ".join(
         pattern.format(summary[name]) for name, pattern in patterns.items() if summary.get(name) is not None

@@ -54,7 +54,7 @@ class Source:
 
     @classmethod
     def from_record(cls, record: Record) -> "Source":
-        pairs = {name: tuple(record[name]) for name in ("shape", "origin") if name in record}
+        pairs: Record = {name: tuple(record[name]) for name in ("shape", "origin") if name in record}
         return cls(**record | pairs)
 
     @property

@@ -1,9 +1,8 @@
 """CNACD, the IHC paper's classing of given nuclei by their colour."""
 
-from typing import Any
-
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cellwords.arrays import Array
 from cellwords.formats.reading import check_inside
@@ -14,12 +13,26 @@ from cellwords.stain.separation import amounts_of, macenko_vectors
 _GREY = np.array([0.299, 0.587, 0.114])
 
 
-def cnacd(image: Any, points: Any, radius: int = 0) -> Array:
+def cnacd(image: ArrayLike, points: ArrayLike, radius: int = 0) -> Array:
     """Whether the nucleus at each (row, column) is positive.
 
     As published, the stain vectors are Macenko's of the nuclei's own pixels, and a nucleus is
     positive if its DAB alone looks at least as dark as its haematoxylin alone. So it needs nuclei of
-    both kinds. With a `radius` in pixels, the mean colour of that neighbourhood replaces the pixel.
+    both kinds.
+
+    Parameters
+    ----------
+    image : array_like
+        RGB, of haematoxylin and DAB.
+    points : array_like of shape (n, 2)
+        The (row, column) of each nucleus.
+    radius : int, default 0
+        In pixels. The mean colour of that neighbourhood replaces the pixel.
+
+    Returns
+    -------
+    ndarray of bool
+        True for each positive nucleus.
 
     Examples
     --------

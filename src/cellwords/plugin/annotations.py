@@ -11,12 +11,13 @@ from napari.layers import Image, Points
 
 from cellwords.analyses import all_analyses
 from cellwords.arrays import Array
-from cellwords.formats.geojson import Json, qupath_feature, write_geojson
+from cellwords.formats.geojson import qupath_feature, write_geojson
 from cellwords.formats.reading import check_inside, read_annotations
 from cellwords.formats.writing import write_csv
 from cellwords.plugin import layers
 from cellwords.plugin.drawing import IN_VIEW, rgba
 from cellwords.plugin.regions import regions_layer
+from cellwords.records import Record
 
 _RING_PIXELS = 40
 _USUAL_PIXEL_SIZE = 0.25  # µm; where none is known, only to tell a cell's outline from a region's
@@ -104,7 +105,7 @@ def _plain_values(column: pd.Series) -> Array:
     return column.to_numpy() if column.dtype.kind == "f" else column.astype(object).fillna("").to_numpy()
 
 
-def _qupath_points(points: Array, features: pd.DataFrame) -> Iterator[Json]:
+def _qupath_points(points: Array, features: pd.DataFrame) -> Iterator[Record]:
     classes = _plain_values(features["class"]).astype(str) if "class" in features else [""] * len(points)
     numbers = features.select_dtypes("number").astype(float)
     for number, ((row, column), name) in enumerate(zip(points.tolist(), classes, strict=True)):

@@ -9,6 +9,8 @@ from cellwords.analysis.pictures import cell_picture, montage
 from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.mitosis.explanation import explain
+from cellwords.mitosis.model import MitosisModel
+from cellwords.mitosis.result import MitosisResult
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.dialogs import dialog
 from cellwords.plugin.task import Task
@@ -33,7 +35,7 @@ def explanation_task(view: ReviewView, parent: QWidget) -> Task[_Pictured, QDial
     result, model, slide, cursor = view.review.result, view.review.model, view.review.slide, view.cursor
     if cursor is None:
         raise CellwordsError("Click a cell first.")
-    if model is None or slide is None:
+    if slide is None or not isinstance(model, MitosisModel) or not isinstance(result, MitosisResult):
         raise CellwordsError("Run again first: this result's model is not at hand.")
 
     def examples(points: Sequence[Array] | Array) -> Array:
