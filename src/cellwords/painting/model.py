@@ -25,7 +25,7 @@ from cellwords.slide.workers import Workers
 from cellwords.stain.density import unit
 from cellwords.stain.model import STAIN_NAMES
 
-_SMOOTHING = 1.0  # squares
+_SMOOTHING = 0.7  # squares
 _SAY_OF_GLASS = 0.001  # so that the rim of a piece takes the class of the tissue beside it
 _ARRAYS = "centre", "scale", "samples", "labels"
 

@@ -26,6 +26,7 @@ _MOST_SAMPLES = 1500  # of each class on each slide
 _MOST_CLASSES = 32
 _MOST_ATOMS, _SAMPLES_TO_AN_ATOM = 16, 6
 _SPARSITY, _ROUNDS = 0.1, 5
+_SPREAD = 0.3  # the length of standardised features. With more, the words fit the strokes too closely.
 
 
 class Teacher:
@@ -154,7 +155,7 @@ def _learn(examples: Mapping[str, Array], encoder: Encoder) -> TissueModel:
     weights = 1 / np.take(counts, labels)
     centre = np.average(samples, axis=0, weights=weights)
     deviation = np.sqrt(np.average((samples - centre) ** 2, axis=0, weights=weights))
-    scale = (deviation + 0.1 * deviation.mean() + 1e-6) * math.sqrt(len(centre))
+    scale = (deviation + 0.1 * deviation.mean() + 1e-6) * math.sqrt(len(centre)) / _SPREAD
     centre, scale = centre.astype(np.float32), scale.astype(np.float32)
 
     atoms = int(np.clip(min(counts) // _SAMPLES_TO_AN_ATOM, 1, _MOST_ATOMS))
