@@ -2,11 +2,14 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 
 import cellwords as cw
 from cellwords.microarray.cases import case_summaries, read_core_map
 from cellwords.microarray.finding import find_cores
 from cellwords.microarray.grid import Microarray
+from cellwords.microarray.lattice import arrange
 from cellwords.microarray.names import name_of
 from cellwords.samples import synthetic_ihc
 from tests.helpers import glass, stained
@@ -55,6 +58,15 @@ ROW_C = [f"C{number}" for number in range(1, 9)]
 def test_cores_get_their_names_in_an_untidy_grid(options):
     image, truth = lay_out([PLAIN], (6, 8), **{"pitch": 120} | options)
     assert_found(find_cores(image, 8), truth, (6, 8), within=6)
+
+
+@given(st.integers(0, 1000), st.floats(-15, 15), st.floats(1, 2))
+def test_shifted_centres_keep_their_places_with_a_fifth_of_them_missing(seed, tilt, row_spacing):
+    rng, angle = np.random.default_rng(seed), np.radians(tilt)
+    places = rng.permutation(list(np.ndindex(8, 10)))[:64]
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    _, occupants = arrange(60 * (places * (row_spacing, 1) + rng.uniform(-0.15, 0.15, (64, 2))) @ rotation)
+    assert occupants[tuple(places.T)].tolist() == list(range(64))
 
 
 def test_torn_cores_crumbs_and_a_control_do_not_change_the_names():

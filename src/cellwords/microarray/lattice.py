@@ -58,7 +58,8 @@ def _profile(offsets: Array, pitch: float) -> tuple[Array, Array]:
 def _lines(offsets: Array, pitch: float) -> Array:
     """Where the rows, or the columns, cross a direction. Those with no core left are filled in."""
     positions, density = _profile(offsets, pitch)
-    lines = positions[find_peaks(density, distance=_CLOSEST_LINES * _BINS)[0]]
+    lone_core = _profile(offsets[:1], pitch)[1].max()  # lower peaks are ripples between two lines
+    lines = positions[find_peaks(density, height=lone_core / 2, distance=_CLOSEST_LINES * _BINS)[0]]
     if len(lines) < 2:
         return lines
     spacing = np.quantile(np.diff(lines), 0.4, method="lower")
