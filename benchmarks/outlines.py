@@ -3,13 +3,14 @@
 Usage: python -m benchmarks.outlines
 """
 
+import resource
 from functools import partial
 
 import numpy as np
 import shapely
 
 import cellwords as cw
-from benchmarks.measuring import peak_megabytes, print_row, processor_seconds
+from benchmarks.measuring import print_row, processor_seconds
 
 VERTICES = 200_000
 
@@ -32,10 +33,10 @@ def main() -> None:
     score(field, shapely.box(0, 0, 400, 400))  # loads the model
     image = np.tile(field, (4, 4, 1))
     areas = {"A square": shapely.box(250, 250, 1750, 1750), f"An outline of {VERTICES:,} vertices": jagged_ring()}
-    print_row("Scoring 0.6 mm² of IHC in", "Seconds", "Peak MB", header=True)
+    print_row("Scoring 0.6 mm² of IHC in", "Seconds", "Peak MB of the process", header=True)
     for name, area in areas.items():
-        work = partial(score, image, area)
-        print_row(name, processor_seconds(work), f"{peak_megabytes(work):.0f}")
+        seconds = processor_seconds(partial(score, image, area))
+        print_row(name, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)  # Linux counts kB
 
 
 if __name__ == "__main__":

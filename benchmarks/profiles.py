@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.profiles IMAGE...
 
-Each sRGB field of IHC is encoded in another RGB space, saved with that space's profile, and opened again.
+Each sRGB field of IHC, of about 0.25 µm pixels, is encoded in another RGB space, saved with that space's
+profile, and opened again.
 """
 
 import sys
@@ -15,7 +16,6 @@ from PIL import Image
 
 import cellwords as cw
 from benchmarks.measuring import print_row
-from cellwords.stain.density import DAB, HAEMATOXYLIN, estimate_white, optical_density
 
 D50, D65 = (0.3457, 0.3585), (0.3127, 0.3290)
 SPACES = {  # the white, the primaries and the gamma
@@ -23,33 +23,33 @@ SPACES = {  # the white, the primaries and the gamma
     "ProPhoto": (D50, (0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001), 1.8),
     "Apple RGB": (D65, (0.625, 0.34, 0.28, 0.595, 0.155, 0.07), 1.8),
 }
-BROWN_FROM = 0.2
+PIXEL_SIZE, SAME_NUCLEUS = 0.25, 8
 
 
-def dab(image: np.ndarray) -> np.ndarray:
-    pixels = image.reshape(-1, 3)
-    return optical_density(pixels, estimate_white(pixels)) @ np.linalg.pinv([HAEMATOXYLIN, DAB])[:, 1]
-
-
-def errors(image: np.ndarray, profile: bytes, scratch: Path) -> list[float]:
-    """Of the brown pixels' mean density, with the profile ignored and applied."""
+def errors(image: np.ndarray, true: cw.IhcResult, profile: bytes, scratch: Path) -> list[float]:
+    """The median error in the DAB density of the positive nuclei, with the profile ignored and applied."""
     srgb = imagecodecs.cms_profile("srgb")
     encoded = imagecodecs.cms_transform(image, srgb, profile, colorspace="rgb", outcolorspace="rgb", intent=1)
     Image.fromarray(encoded).save(scratch, icc_profile=profile)
-    true = dab(image)
-    is_brown = true > BROWN_FROM
-    return [
-        dab(read)[is_brown].mean() / true[is_brown].mean() - 1 for read in (encoded, cw.open_slide(scratch).levels[0])
-    ]
+    positive = true.table.query("`class` == 'positive'")
+    medians = []
+    for source in (encoded, scratch):
+        found = cw.score_ihc(source, PIXEL_SIZE, cells="all").found
+        distances, rows = found.tree.query(positive[["y", "x"]])
+        ratios = found.columns["dab"][rows] / positive["dab"].to_numpy()
+        medians.append(float(np.median(ratios[distances < SAME_NUCLEUS])) - 1)
+    return medians
 
 
 def main(paths: list[str]) -> None:
     images = [cw.open_slide(path).levels[0][:512, :512] for path in paths]
-    print_row(f"Median of {len(images)} fields", "Ignored", "Applied", header=True)
+    scored = [(image, cw.score_ihc(image, PIXEL_SIZE, cells="all")) for image in images]
+    fields = [(image, result) for image, result in scored if (result.table["class"] == "positive").any()]
+    print_row(f"Median of {len(fields)} fields", "Ignored", "Applied", header=True)
     with tempfile.TemporaryDirectory() as folder:
         for name, (white, primaries, gamma) in SPACES.items():
             profile = imagecodecs.cms_profile("rgb", whitepoint=white, primaries=primaries, gamma=gamma)
-            medians = np.median([errors(image, profile, Path(folder) / "field.tif") for image in images], axis=0)
+            medians = np.median([errors(*field, profile, Path(folder) / "field.tif") for field in fields], axis=0)
             print_row(name, *(f"{error:+.1%}" for error in medians))
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from cellwords.mitosis.result import MitosisResult
 
 HIGHEST_SCORE = 3
-NEAR_MISSES_IN_A_DISC = 5
+NEAR_MISSES_IN_A_DISC = 3
+RANKED_SHARE = 0.8  # of the threshold; weaker near misses are seldom shown, so they would only mislead the ranking
 WORTH_A_VISIT = 0.05  # the chance of a higher score from which another disc is offered
 WORTH_STAYING = 0.02  # and down to which the review stays in it
 _RIVALS = 3
@@ -130,7 +131,9 @@ class HotspotSearch:
         return [self._stage_at(centre) for centre in self._result.review.discs]
 
     def _by_expected_count(self, most: int) -> list[Hotspot]:
-        candidates = np.union1d(self._result.listed, self._result.near_misses)
+        result = self._result
+        is_likely = result.strengths(result.near_misses) >= RANKED_SHARE * result.threshold
+        candidates = np.union1d(result.listed, result.near_misses[is_likely])
         undecided = candidates[~self._decided[candidates]]
         expected = np.concatenate([np.ones(len(self._confirmed)), self.chances(undecided)])
         return self._ranked(np.concatenate([self._confirmed, undecided]), expected, most)
