@@ -119,6 +119,13 @@ def test_the_nottingham_grade_needs_all_three_scores(out, mitoses, accepted, tub
     assert "<script>" not in page
 
 
+def test_a_slide_of_the_wrong_stain_gives_its_case_no_figures(tmp_path, ihc):
+    study = cw.Study(tmp_path / "out")
+    study.analyse([save_image(tmp_path / "a.png", ihc.image)], "he", pixel_size=0.5)
+    (entry,) = study.worklist()
+    assert (entry.quality, entry.headline, study.case_row("a")["hotspot_detections"]) == ("wrong stain", "", None)
+
+
 def test_an_unstained_control_withholds_er(out):
     study = cw.Study(out)
     assert study.case_row("P10")["er_percent_positive"] > 0
@@ -214,7 +221,10 @@ def test_collect_overwrites_no_table_of_the_users(out, name, text):
 
 def test_a_case_report_has_the_methods_of_its_slides(out):
     page = cw.Study(out).write_case_report("P10").read_text("utf-8")
-    assert all(words in page for words in ("Elston and Ellis", "Ruifrok", "except fewest_ki67 = 50."))
+    assert all(
+        words in page
+        for words in ("scored by convolutional networks", "Elston and Ellis", "Ruifrok", "except fewest_ki67 = 50.")
+    )
 
 
 def test_a_result_shows_itself_and_writes_its_files(tmp_path, out, nuclei, ihc):

@@ -41,6 +41,10 @@ class Guidance:
         return not len(self.rows)
 
 
+def cells_are(count: int) -> str:
+    return "1 cell is" if count == 1 else f"{count} cells are"
+
+
 def undecided(result: AnyResult, rows: Array) -> Array:
     return rows[~result.cells.decided[rows]]
 
@@ -49,5 +53,5 @@ def through_every_cell(result: AnyResult) -> Guidance:
     """A review of each listed cell in turn."""
     shown = np.union1d(result.listed, result.labelled.rows)
     waiting = undecided(result, shown)
-    message = f"{len(waiting)} cells are left to decide." if len(waiting) else "Every cell is decided."
+    message = f"{cells_are(len(waiting))} left to decide." if len(waiting) else "Every cell is decided."
     return Guidance(waiting, message, shown=shown)

@@ -80,6 +80,8 @@ class MitosisAnalysis(Analysis):
         return {
             "nottingham_score": "nottingham_score",
             "hotspot_mitoses": "hotspot_count_reviewed",
+            "hotspot_confirmed": "hotspot_confirmed",
+            "hotspot_detections": "hotspot_count_unreviewed",
             "mitoses_per_mm2": "per_mm2",
         }
 

@@ -1,6 +1,6 @@
 """What a reviewer of mitoses should decide next, and why."""
 
-from cellwords.analysis.guidance import Guidance, no_rows
+from cellwords.analysis.guidance import Guidance, cells_are, no_rows
 from cellwords.mitosis.hotspot_search import HIGHEST_SCORE, HotspotSearch, Stage
 from cellwords.mitosis.result import MitosisResult
 
@@ -12,7 +12,7 @@ def guide(result: MitosisResult) -> Guidance:
     stage = search.stage
     waiting, shown = stage.undecided, stage.cells
     if result.why_no_score:
-        left = f"{len(waiting)} cells are left to decide." if len(waiting) else "The count is complete."
+        left = f"{cells_are(len(waiting))} left to decide." if len(waiting) else "The count is complete."
         return Guidance(waiting, f"{left} {result.why_no_score}", shown=shown)
     if search.is_open(stage):
         is_offer = stage is not search.leader and stage.disc.centre not in result.review.discs
@@ -23,7 +23,7 @@ def guide(result: MitosisResult) -> Guidance:
         return Guidance(
             waiting, f"Even the busiest disc has too few candidates to score above 1. {advice}", shown=shown
         )
-    rest = f"{len(waiting)} cells are left if you want the full count." if len(waiting) else "The count is complete."
+    rest = f"{cells_are(len(waiting))} left for the full count." if len(waiting) else "The count is complete."
     return Guidance(no_rows(), f"{_verdict(result, search)} {rest}", waiting, shown)
 
 
@@ -35,7 +35,7 @@ def _verdict(result: MitosisResult, search: HotspotSearch) -> str:
 
 def _progress(search: HotspotSearch, stage: Stage) -> str:
     return (
-        f"{len(stage.confirmed)} mitoses are confirmed in this disc, and {len(stage.undecided)} cells are undecided. "
+        f"You have confirmed {len(stage.confirmed)} in this disc, and {cells_are(len(stage.undecided))} undecided. "
         f"{search.missing(stage)} more would give a mitotic score of {search.score + 1}."
     )
 

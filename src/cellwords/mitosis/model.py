@@ -93,7 +93,7 @@ class MitosisModel(StoredModel):
 
     @cached_property
     def identity(self) -> ModelIdentity:
-        return ModelIdentity(self.name, self.kept_hash or self.contents().digest(), self._encoder())
+        return ModelIdentity(self.name, self.kept_hash or self.contents().digest(), self._encoder(), self._method())
 
     @cached_property
     def known_classes(self) -> Classes:

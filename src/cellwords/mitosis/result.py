@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from cellwords.analysis.cells import REJECTED, Cells
+from cellwords.analysis.guidance import cells_are
 from cellwords.analysis.histogram import Histogram
 from cellwords.analysis.result import FLAGGED_FROM, Headlines, Result, Summary
 from cellwords.arrays import Array
@@ -234,7 +235,7 @@ class MitosisResult(Result[MitosisSettings]):
         if not self.is_under_review or self.search.is_score_in_doubt:
             return None, (
                 "No Nottingham mitotic score until the hotspot is reviewed: "
-                f"{len(self.search.stage.undecided)} cells in it are undecided."
+                f"{cells_are(len(self.search.stage.undecided))} undecided in it."
             )
         return self.search.score, ""
 

@@ -16,6 +16,7 @@ from cellwords.study.figures import (
     SlideFigures,
     agreed,
     final_say,
+    is_sound,
     observer_names,
 )
 
@@ -53,7 +54,8 @@ class Case:
         for stain, columns in self._columns.items():
             slide, note = self._slide_for(stain, columns)
             notes += filter(None, [note, slide and slide.final.get("comment")])
-            figures |= {name: slide.final.get(column) if slide else None for name, column in columns.items()}
+            given = slide.final if slide and is_sound(slide.final) else {}
+            figures |= {name: given.get(column) for name, column in columns.items()}
             if stain in self._by_stain:
                 details[f"{stain}_slide"] = slide.record.name if slide else None
                 details[f"{stain}_status"] = slide.status if slide else None
@@ -136,8 +138,8 @@ class Case:
 
 def _may_yet_score(slide: SlideFigures) -> bool:
     """A slide that is reviewed, or is too spoilt to score, holds up no case."""
-    is_sound = str(slide.final.get("quality")).startswith(("ok", "overruled"))
-    return slide.status == FAILED or (is_sound and (slide.status != REVIEWED or len(slide.reviewers) > 1))
+    is_open = slide.status != REVIEWED or len(slide.reviewers) > 1
+    return slide.status == FAILED or (is_sound(slide.final) and is_open)
 
 
 _WORDS = {

@@ -91,3 +91,8 @@ def _disputed(analysis: Analysis, reviews: Mapping[str, Reading]) -> list[str]:
 
 def observer_names(observers: Sequence[str]) -> str:
     return ", ".join(observer or "unnamed" for observer in dict.fromkeys(observers))
+
+
+def is_sound(summary: Summary) -> bool:
+    """Whether a slide passed the quality checks, or the user has overruled them."""
+    return str(summary.get("quality")).startswith(("ok", "overruled"))

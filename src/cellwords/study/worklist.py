@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cellwords.analysis.description import Analysis
-from cellwords.study.figures import status_of
+from cellwords.study.figures import is_sound, status_of
 from cellwords.study.shelf import SlideRecord
 
 
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     quality : str
         "ok", or why its scores are withheld.
     headline : str
-        Its main figures in a few words.
+        Its main figures in a few words, unless they are withheld.
     error : str
         Why it failed.
     """
@@ -54,7 +54,9 @@ class Entry(NamedTuple):
             result_path=slide.result_path,
             status=status_of(slide),
             quality=reading.overview.summary["quality"] if reading else "",
-            headline=reading.analysis.in_brief(reading.overview.summary) if reading else "",
+            headline=reading.analysis.in_brief(reading.overview.summary)
+            if reading and is_sound(reading.overview.summary)
+            else "",
             error=slide.error,
             thumbnail=slide.thumbnail,
         )
