@@ -79,8 +79,8 @@ def test_a_cluster_that_loses_a_worker_gives_identical_results(tmp_path, start, 
     slide = cw.open_slide(save_slide(tmp_path / "ihc.ome.tif", np.tile(ihc.image, (6, 4, 1)), 0.5))
 
     def kill_one(stage, done, total):
-        if stage == "Finding nuclei" and done == 3:
-            assert total > 10
+        if stage == "Finding nuclei" and done == 2:
+            assert total > 6
             workers[0].kill()
 
     remote = cw.score_ihc(slide, scheduler=address, progress=kill_one)

@@ -9,6 +9,7 @@ import cellwords
 from cellwords.cli import options as opt
 from cellwords.cli.terminal import print_table, reporting
 from cellwords.colour.settings import ColourSettings
+from cellwords.formats.atomic import check_writable
 from cellwords.ihc.settings import IhcSettings
 
 app = typer.Typer(no_args_is_help=True, help="Measure accuracy against labels, or repeat the papers' experiments.")
@@ -20,6 +21,8 @@ Out = Annotated[
 
 def _show(evaluation: str, out: Path | None, *arguments: Any, **options: Any) -> None:
     with reporting() as progress:
+        if out:
+            check_writable(out)
         outcome = getattr(cellwords.evaluation, evaluation)(*arguments, progress=progress, **options)
         page = outcome.save(out) if out else None
     print_table(outcome.table)
