@@ -19,3 +19,13 @@ def kernel(function: F) -> F:
 def fast_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered: not for results that must agree between tiles."""
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=True)(function))
+
+
+def channel_max(colours: Array) -> Array:
+    """The largest of the three channels on the last axis. NumPy's own `max` is many times slower along it."""
+    return np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
+
+
+def channel_min(colours: Array) -> Array:
+    """The smallest of the three channels on the last axis."""
+    return np.minimum(np.minimum(colours[..., 0], colours[..., 1]), colours[..., 2])

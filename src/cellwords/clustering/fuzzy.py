@@ -4,6 +4,7 @@ A membership depends on colour alone, so the work is done on a histogram of 64 l
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from cellwords.arrays import Array, kernel
 
 _LEVELS = 64  # in each channel
 BINS = _LEVELS**3
+_UNSEEN = 255  # a bin whose cluster has not been worked out yet
 _MOST_ROUNDS = 50
 _BIN_VARIANCE = 0.2  # in CIELAB, of the colours that one bin stands for
 
@@ -31,6 +33,22 @@ class ColourClusters:
     def memberships(self, bins: Array) -> Array:
         """The memberships of histogram bins, shape (bins, clusters)."""
         return self._weigh(_lab(bins))[0].T
+
+    def labels(self, bins: Array) -> Array:
+        """The cluster in which each histogram bin has its largest membership."""
+        labels = self._winners.take(bins)
+        unseen = np.flatnonzero(labels == _UNSEEN)
+        if len(unseen):
+            bins = bins.take(unseen)
+            new = np.flatnonzero(np.bincount(bins))
+            self._winners[new] = self.memberships(new).argmax(axis=1)
+            labels.put(unseen, self._winners.take(bins))
+        return labels
+
+    @cached_property
+    def _winners(self) -> Array:
+        """Each bin's cluster. It is filled as colours are met, so the tiles of a slide share the work."""
+        return np.full(BINS, _UNSEEN, np.uint8)
 
     def _weigh(self, lab: Array) -> tuple[Array, Array]:
         """Memberships and distances -ln(density), each of shape (clusters, colours)."""
@@ -109,7 +127,7 @@ def colour_bins(rgb: Array) -> Array:
 
 @kernel
 def _bins(pixels: Array) -> Array:
-    out = np.empty(len(pixels), np.int32)
+    out = np.empty(len(pixels), np.intp)
     for n in range(len(pixels)):
         red, green, blue = pixels[n, 0] // 4, pixels[n, 1] // 4, pixels[n, 2] // 4
         out[n] = (red * _LEVELS + green) * _LEVELS + blue

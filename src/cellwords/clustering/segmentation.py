@@ -19,23 +19,20 @@ class Segmentation:
     labels: Array
     speck_limit: int
     _bins: Array
-    _table: Array
+    _clusters: ColourClusters
 
     @cached_property
     def memberships(self) -> Array:
         """Shape (rows, columns, clusters); each pixel's sum to 1."""
-        return self._table.take(self._bins, axis=0)
+        used = np.flatnonzero(np.bincount(self._bins.ravel()))
+        table = np.zeros((BINS, len(self._clusters.centres)), np.float32)
+        table[used] = self._clusters.memberships(used)
+        return table.take(self._bins, axis=0)
 
 
 def segment(image: Array, clusters: ColourClusters, limit: int | None = None) -> Segmentation:
     """Label an RGB image. Specks of up to `limit` pixels are merged; None finds the limit in the image."""
     bins = colour_bins(image)
-    occupied = np.zeros(BINS, bool)
-    occupied[bins] = True
-    used = np.flatnonzero(occupied)
-    table, winner = np.zeros((BINS, len(clusters.centres)), np.float32), np.zeros(BINS, np.uint8)
-    table[used] = memberships = clusters.memberships(used)
-    winner[used] = memberships.argmax(axis=1)
-    labels = winner[bins]
+    labels = clusters.labels(bins)
     limit = speck_limit(labels) if limit is None else limit
-    return Segmentation(merge_specks(labels, limit), limit, bins, table)
+    return Segmentation(merge_specks(labels, limit), limit, bins, clusters)

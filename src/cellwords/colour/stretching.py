@@ -12,7 +12,7 @@ from cellwords.progress import Progress, silent
 from cellwords.slide.base import LazyLevel, Level
 from cellwords.slide.window import Window, even_side, tiles
 from cellwords.slide.workers import Workers
-from cellwords.stain.stress import stretch
+from cellwords.stain.stress import SNAP, stretch
 
 
 def stress(
@@ -72,7 +72,7 @@ class Stretching:
         radius = max(1, round(self.settings.radius / downsampling))
 
         def read(window: Window) -> Array:
-            padded = read_mirrored(pixels, window.grown(radius))
+            padded = read_mirrored(pixels, window.grown(radius + SNAP))
             return stretch(
                 padded,
                 window.origin,

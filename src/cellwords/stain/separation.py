@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellwords.arrays import Array, kernel, single
+from cellwords.arrays import Array, fast_kernel, kernel, single
 from cellwords.stain.density import unit
 
 _MOST_ALIKE = 0.9995
@@ -39,29 +39,20 @@ def amounts_of(density: Array, vectors: Array, sparsity: float = 0.0) -> Array:
 
 def sparse_nmf(density: Array, start: Array, sparsity: float, rounds: int = 40) -> Array:
     """Vahadane's stain vectors: sparse non-negative factorisation, from the vectors `start`."""
-    vectors = start.astype(np.float64)
-    _factorise(np.ascontiguousarray(density, np.float64), vectors, sparsity, rounds)
-    return vectors
+    vectors = start.astype(np.float32)
+    _factorise(np.ascontiguousarray(density.T, np.float32), vectors, single(sparsity), rounds)
+    return vectors.astype(float)
 
 
 @kernel
-def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> None:
+def _factorise(planes: Array, vectors: Array, sparsity: float, rounds: int) -> None:
     for _ in range(rounds):
-        # With the vectors fixed, code each pixel, and sum the codes' products with themselves and with the pixels.
-        usage, pull, moved = np.zeros((2, 2)), np.zeros((2, 3)), 0.0
-        cosine = min(_dot(vectors[0], vectors[1]), _MOST_ALIKE)
-        for pixel in density:
-            a, b = unmix_pixel(_dot(pixel, vectors[0]) - sparsity, _dot(pixel, vectors[1]) - sparsity, cosine)
-            usage[0, 0] += a * a
-            usage[1, 1] += b * b
-            usage[0, 1] += a * b
-            for channel in range(3):
-                pull[0, channel] += a * pixel[channel]
-                pull[1, channel] += b * pixel[channel]
+        overlap, pull = _code(planes, vectors, sparsity)
         # With the codes fixed, move each vector to its best non-negative direction.
+        moved = 0.0
         for stain in range(2):
             for channel in range(3):
-                pull[stain, channel] = max(pull[stain, channel] - usage[0, 1] * vectors[1 - stain, channel], 0)
+                pull[stain, channel] = max(pull[stain, channel] - overlap * vectors[1 - stain, channel], 0)
             length = _dot(pull[stain], pull[stain]) ** 0.5
             if length > 0:
                 for channel in range(3):
@@ -69,6 +60,23 @@ def _factorise(density: Array, vectors: Array, sparsity: float, rounds: int) -> 
                     vectors[stain, channel] = pull[stain, channel] / length
         if moved < 1e-4:
             break
+
+
+@fast_kernel
+def _code(planes: Array, vectors: Array, sparsity: float) -> tuple[float, Array]:
+    """Code each pixel. Sum the product of its two codes, and the product of each code with each channel."""
+    first, second = vectors[0], vectors[1]
+    cosine = min(_dot(first, second), single(_MOST_ALIKE))
+    overlap = a_red = a_green = a_blue = b_red = b_green = b_blue = single(0)  # plain numbers, so that it vectorises
+    for n in range(planes.shape[1]):
+        red, green, blue = planes[0, n], planes[1, n], planes[2, n]
+        along_first = red * first[0] + green * first[1] + blue * first[2]
+        along_second = red * second[0] + green * second[1] + blue * second[2]
+        a, b = unmix_pixel(along_first - sparsity, along_second - sparsity, cosine)
+        overlap += a * b
+        a_red, a_green, a_blue = a_red + a * red, a_green + a * green, a_blue + a * blue
+        b_red, b_green, b_blue = b_red + b * red, b_green + b * green, b_blue + b * blue
+    return overlap, np.array(((a_red, a_green, a_blue), (b_red, b_green, b_blue)))
 
 
 @kernel
