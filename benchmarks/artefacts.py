@@ -7,6 +7,9 @@ import cv2
 import numpy as np
 
 from cellwords.arrays import Array
+from cellwords.stain.density import DAB, EOSIN, HAEMATOXYLIN, estimate_white, optical_density, spread_sample, transmit
+from cellwords.stain.model import recognise_stains
+from cellwords.stain.separation import amounts_of
 
 Spoiler = Callable[[Array, float, float], Array]
 
@@ -41,7 +44,7 @@ def pen(colour: tuple[int, int, int], image: Array, pixel_size: float, depth: fl
 
 def pen_on_glass(colour: tuple[int, int, int], image: Array, pixel_size: float, depth: float) -> Array:
     """The same stroke on a strip of glass beside the image."""
-    glass = np.percentile(image[::4, ::4], 99, axis=(0, 1))
+    glass = np.maximum(np.percentile(image[::4, ::4], 99, axis=(0, 1)), estimate_white(spread_sample(image, 30_000)))
     strip = np.broadcast_to(levels(glass), (len(image), round(500 / pixel_size), 3))
     return np.hstack([image, pen(colour, strip, pixel_size, depth)])
 
@@ -50,6 +53,12 @@ def dark_corners(image: Array, pixel_size: float, depth: float) -> Array:
     """A round field stop that takes the share `depth` of the light outside it."""
     radius = np.hypot(*np.ogrid[-1 : 1 : image.shape[0] * 1j, -1 : 1 : image.shape[1] * 1j])
     return levels(image * (1 - depth * np.clip((radius - 1) * 30, 0, 1)).astype(np.float32)[..., None])
+
+
+def vignette(image: Array, pixel_size: float, depth: float) -> Array:
+    """Light that falls off smoothly, by the share `depth` in the corners."""
+    rows, columns = np.ogrid[-1 : 1 : image.shape[0] * 1j, -1 : 1 : image.shape[1] * 1j]
+    return levels(image * (1 - depth * (rows**2 + columns**2) / 2).astype(np.float32)[..., None])
 
 
 def fold(image: Array, pixel_size: float, width: float) -> Array:
@@ -86,6 +95,14 @@ def fade(image: Array, pixel_size: float, share_left: float) -> Array:
     return cv2.LUT(image, levels(_GLASS * (np.arange(256) / _GLASS) ** share_left))
 
 
+def fade_haematoxylin(image: Array, pixel_size: float, share_left: float) -> Array:
+    """The nuclei's stain fades, and the other one stays."""
+    density = optical_density(image, _GLASS)
+    second = EOSIN if recognise_stains(spread_sample(image, 30_000), np.full(3, _GLASS)) == "he" else DAB
+    amount = amounts_of(density.reshape(-1, 3), np.stack([HAEMATOXYLIN, second]))[:, 0].reshape(*image.shape[:2], 1)
+    return transmit(density - (1 - share_left) * amount * HAEMATOXYLIN.astype(np.float32), _GLASS)
+
+
 def expose(image: Array, pixel_size: float, gain: float) -> Array:
     return cv2.LUT(image, levels(gain * np.arange(256)))
 
@@ -94,8 +111,10 @@ SWEEPS: dict[str, tuple[Spoiler, tuple[float, ...]]] = {
     "blur, µm": (blur, (0.3, 0.5, 0.75, 1, 1.5, 3)),
     "blur on a share": (patch_of_blur, (0.2, 0.5)),
     "share of stain left": (fade, (0.8, 0.65, 0.5, 0.4, 0.3)),
+    "share of haematoxylin left": (fade_haematoxylin, (0.7, 0.5, 0.3)),
     "exposure": (expose, (0.6, 1.1, 1.2, 1.3, 1.4, 1.7)),
     "dark corners": (dark_corners, (0.2, 0.5, 0.95)),
+    "vignetting": (vignette, (0.15, 0.3, 0.5)),
     "fold, µm": (fold, (30, 80)),
     "carbon, per mm²": (partial(specks, (25, 25, 25)), (100, 600)),
     "brown pigment, per mm²": (partial(specks, (90, 55, 25)), (100, 600)),

@@ -28,6 +28,10 @@ def glass(shape=(300, 400), colour=238, seed=0):
     return np.clip(np.rint(noise + colour), 0, 255).astype(np.uint8)
 
 
+def beside_glass(image):
+    return np.hstack([image, glass((len(image), 128), 244)])
+
+
 def warmth(image):
     """Red less blue: positive for brown, negative for blue."""
     return image[..., 0].astype(float) - image[..., 2]

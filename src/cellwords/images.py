@@ -156,6 +156,7 @@ def _is_fluorescence(lightest: Array, darkest: Array) -> bool:
     """Most of it is dark, and what shines has pure colours."""
     dark_level = 40
     shining = lightest > dark_level
-    if np.mean(darkest < dark_level) <= 0.7 or shining.mean() <= 0.002:
+    has_dark_ground = np.mean(darkest < dark_level) > 0.7 and np.mean(lightest < 2 * dark_level) > 0.3
+    if not has_dark_ground or shining.mean() <= 0.002:  # deep purple H&E has no green, but much red and blue
         return False
     return bool(np.mean(darkest[shining] < 0.3 * lightest[shining]) > 0.7)

@@ -12,6 +12,7 @@ from cellwords.progress import Progress
 from cellwords.quality.mapping import map_slide
 from cellwords.quality.overview import PADDING_UM
 from cellwords.quality.pieces import Pieces, values_under
+from cellwords.quality.shadows import lightened
 from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
 from cellwords.slide.grid import Grid
@@ -26,6 +27,7 @@ from cellwords.stain.matching import rebalance
 from cellwords.stain.model import Stains
 
 _PIXELS = 30_000
+_GROUP = 4  # tiles along a group of neighbours
 _ALIGNMENT = 16  # a trimmed tile starts on a multiple of this many pixels, which suits the networks' strides
 
 
@@ -45,6 +47,8 @@ class Survey:
         A sample of colours from all of the sound tissue, and the colour of its glass.
     cellularity
         For each square of the map, the density of its darkest spot in red light, which nuclei absorb.
+    shadows
+        For each square of an H-DAB slide, the density that uneven light adds.
     """
 
     slide: Slide
@@ -55,6 +59,7 @@ class Survey:
     pixels: Array
     white: Array
     cellularity: Array
+    shadows: Array
 
     @property
     def grid(self) -> Grid:
@@ -80,7 +85,7 @@ class Survey:
         return self.tissue.windows(self.grid.shape, self.spacing, even_side(self.grid.shape, side))
 
     def windows_by_cellularity(self, side: int) -> list[Window]:
-        """The same tiles, each trimmed to the part that has work in it, with the most cellular first."""
+        """The same tiles, each trimmed to the part that has work in it, with the most cellular areas first."""
         searched = is_searched(self.tissue.cells)
         per_square = CELL_UM / self.spacing
         ranked = []
@@ -94,7 +99,7 @@ class Survey:
             trimmed = window.overlap(used)
             if min(trimmed.shape) > 0:
                 ranked.append((-self.cellularity[squares][searched[squares]].sum(dtype=float), trimmed))
-        return [window for _, window in sorted(ranked)]
+        return _in_groups([window for _, window in sorted(ranked)], _GROUP * even_side(self.grid.shape, side))
 
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:
         """A tile with its margin, with padding and dark borders painted as glass; and its part on the slide."""
@@ -109,9 +114,15 @@ class Survey:
     def _border_rim(self) -> Array:
         return grown(self.tissue.flaws == Flaw.BORDER)
 
+    @cached_property
+    def _has_shadows(self) -> bool:
+        return bool(self.shadows.any())
+
     def read_whitened(self, window: Window, margin: int) -> tuple[Array, Window]:
-        """Like `read`, with the glass of each piece of tissue scaled to pure white."""
+        """Like `read`, with the glass of each piece of tissue scaled to pure white, and with no shadows."""
         tile, inside = self.read(window, margin)
+        if self._has_shadows and (shadows := values_under(self.shadows, window.grown(margin), self.spacing)).any():
+            tile = lightened(tile, shadows)
         whites = self.pieces.whites
         if self.pieces.count == 1:
             return rebalance(whites[0], 255.0)(tile), inside
@@ -164,7 +175,16 @@ def survey(
         pixels=pixels,
         white=estimate_white(with_glass),
         cellularity=mapped.cellularity,
+        shadows=mapped.shadows,
     )
+
+
+def _in_groups(ranked: list[Window], side: int) -> list[Window]:
+    """Let the other windows in a square of `side` pixels follow its best one, so that they share decoded tiles."""
+    groups: dict[tuple[int, int], list[Window]] = {}
+    for window in ranked:
+        groups.setdefault((window.top // side, window.left // side), []).append(window)
+    return [window for group in groups.values() for window in group]
 
 
 def _sample_colours(grid: Grid, windows: list[Window], tissue: Tissue) -> Array:

@@ -26,8 +26,7 @@ from cellwords.slide.base import Slide
 from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain import recolour
-from cellwords.stain.artefacts import BLACK
-from cellwords.stain.density import estimate_white, spread_sample
+from cellwords.stain.density import estimate_white
 from cellwords.stain.matching import match_histograms, rebalance
 from cellwords.stain.model import STAIN_NAMES, Estimator, StainModel, Stains, fit_stains, reference_model
 from cellwords.stain.reinhard import match_moments
@@ -76,6 +75,7 @@ RECIPES: dict[Method, Recipe] = {
 _WHITE = np.full(3, 255.0)
 _HEADROOM = 1.03  # in linear light: the grain of bare glass is clipped to white
 _DIMMEST_GLASS = 0.98  # STRESS's envelope is no darker than this share of the slide's glass
+_MATCHED_PIXELS = 4000  # few are needed, since each is matched to its own recoloured self
 _SPECIMEN = 128  # the side of the patch in which the size of specks is found
 
 
@@ -86,7 +86,8 @@ def make_plan(
     recipe = RECIPES[settings.method]
     wanted = target.stains if target and recipe.recolours else None
     likely = settings.stains if settings.stains != "auto" else wanted or "hdab"
-    survey = survey_colours(slide, SOURCE_PIXELS, settings.guarded, likely, workers, progress)
+    count = _MATCHED_PIXELS if recipe.matcher and settings.guarded else SOURCE_PIXELS
+    survey = survey_colours(slide, count, settings.guarded, likely, workers, progress)
     stains = settings.stains if settings.stains != "auto" else _agreed_stains(survey.stains, wanted)
     stretching = stretching_for(settings, survey.white) if recipe.stretches else None
 
@@ -101,7 +102,7 @@ def make_plan(
         clusters = fit_clusters(pixels, settings.clusters, settings.gamma, as_printed=not settings.guarded)
         specimen = stretching.level(slide.levels[0])[_specimen(survey.windows[0]).slices]
         speck_limit = segment(specimen, clusters).speck_limit
-    return Plan(source, survey.protection, mapping, stretching, clusters, speck_limit, _may_have_padding(slide, survey))
+    return Plan(source, survey.protection, mapping, stretching, clusters, speck_limit)
 
 
 def stretching_for(settings: ColourSettings, white: Array) -> Stretching:
@@ -123,12 +124,6 @@ def _specimen(window: Window) -> Window:
     """A small patch in the middle of a window."""
     down, across = (max((side - _SPECIMEN) // 2, 0) for side in window.shape)
     return Window(0, 0, _SPECIMEN, _SPECIMEN).moved(window.top + down, window.left + across).overlap(window)
-
-
-def _may_have_padding(slide: Slide, survey: ColourSurvey) -> bool:
-    if survey.windows == [Window.of(slide.shape)]:
-        return bool(spread_sample(slide.levels[0][:], 2000).min() <= BLACK)
-    return True
 
 
 def _agreed_stains(seen: Stains | None, wanted: Stains | None) -> Stains:

@@ -14,7 +14,7 @@ from cellwords.colour.sampling import PADDING_RUN
 from cellwords.colour.stretching import Stretching
 from cellwords.slide.base import LazyLevel, Level
 from cellwords.slide.window import Window
-from cellwords.stain.artefacts import padding_mask
+from cellwords.stain.artefacts import BLACK, padding_mask
 from cellwords.stain.matching import rebalance
 from cellwords.stain.model import StainModel
 
@@ -36,7 +36,6 @@ class Plan:
     stretching: Stretching | None = None
     clusters: ColourClusters | None = None
     speck_limit: int = 0
-    may_have_padding: bool = False
 
     def stretched(self, pixels: Level, downsampling: float = 1) -> Level:
         """The level after STRESS, for the methods that use it."""
@@ -47,14 +46,14 @@ class Plan:
         stretched = self.stretched(pixels, downsampling)
 
         def read(window: Window) -> Array:
+            original = pixels[window.slices]
             if self.stretching and self.protection.is_bare(window, downsampling):
-                return self._whitened(pixels[window.slices])
+                return self._whitened(original)
             out = self._recoloured(stretched, window)
             if self.stretching and (glass := self.protection.glass(window, downsampling)) is not None:
-                cv2.copyTo(self._whitened(pixels[window.slices]), glass.view(np.uint8), out)
-            if self.protection.covers(window, downsampling):
-                self.protection.restore(out, pixels[window.slices], window, downsampling)
-            if self.may_have_padding:
+                cv2.copyTo(self._whitened(original), glass.view(np.uint8), out)
+            self.protection.restore(out, original, window, downsampling)
+            if original.min() <= BLACK:
                 _restore_padding(out, pixels, window, downsampling)
             return out
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from cellwords.colour.protection import Protection, find_protection
 from cellwords.images import check_bright_field
 from cellwords.progress import Progress
 from cellwords.slide.base import Level, Slide
-from cellwords.slide.window import Window, tiles
+from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import BLACK, padding_mask
 from cellwords.stain.density import estimate_white
@@ -20,6 +21,7 @@ PADDING_RUN = 224  # pixels; no pixel size is needed to normalise
 SOURCE_PIXELS, TARGET_PIXELS = 12_000, 100_000
 _FIELD = 4096**2
 _SIDE, _WINDOWS = 256, 32
+_MOST_TRIES = 4 * _WINDOWS
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def survey_colours(
         windows = sample_windows(slide, protection)
         pixels = sample_pixels(slide.levels[0], windows, count, protection)
         white = estimate_white(pixels)
-        return ColourSurvey(windows, protection, pixels, white, recognise_stains(pixels, white))
+        return ColourSurvey(windows, protection, pixels, white, recognise_stains(pixels, white, likely))
 
     rough = sampled(Protection())
     check_bright_field(rough.pixels)
@@ -54,7 +56,7 @@ def survey_colours(
         return rough
     assumed = rough.stains or likely
     protection = find_protection(slide, rough.white, assumed, workers, progress)
-    if not protection.flaws.any():
+    if not any(map(protection.has_marks, rough.windows)):
         return ColourSurvey(rough.windows, protection, rough.pixels, rough.white, rough.stains)
     clean = sampled(protection)
     if clean.stains == rough.stains or (clean.stains or likely) == assumed:
@@ -69,13 +71,22 @@ def sample_windows(slide: Slide, protection: Protection) -> list[Window]:
     side = max(_SIDE, max(slide.shape) // 256)
     overview = slide.reduced(side)[:]
     darkness = 1 - (overview / estimate_white(overview.reshape(-1, 3))).min(axis=2)
-    usable = (overview.max(axis=2) > 8 * BLACK) & ~protection.near_marks(Window.of(slide.shape), side)
+    usable = overview.max(axis=2) > 8 * BLACK
     rng = np.random.default_rng(0)
-    tissue = rng.permutation(np.flatnonzero(usable & (darkness > 0.06)))[:_WINDOWS]
-    glass = rng.permutation(np.flatnonzero(usable & (darkness <= 0.06)))[: 1 + len(tissue) // 8]
-    blocks = tiles(slide.shape, side)
-    chosen = [blocks[n] for n in (*tissue, *glass)] or blocks[:1]
-    return [Window(0, 0, _SIDE, _SIDE).moved(*block.origin).clipped(slide.shape) for block in chosen]
+
+    def unmarked(squares: Array, count: int) -> list[Window]:
+        corners = side * rng.permutation(np.argwhere(squares))[:_MOST_TRIES]
+        windows = (Window(0, 0, _SIDE, _SIDE).moved(*corner).clipped(slide.shape) for corner in corners.tolist())
+        return list(islice((window for window in windows if not _is_mostly_marked(window, protection)), count))
+
+    tissue = unmarked(usable & (darkness > 0.06), _WINDOWS)
+    glass = unmarked(usable & (darkness <= 0.06), 1 + len(tissue) // 8)
+    return tissue + glass or [Window(0, 0, _SIDE, _SIDE).clipped(slide.shape)]
+
+
+def _is_mostly_marked(window: Window, protection: Protection) -> bool:
+    marked = protection.near_marks(window, step=16)
+    return marked is not None and marked.mean() > 0.5
 
 
 def lattice_step(windows: list[Window], count: int) -> int:
@@ -94,10 +105,9 @@ def clean_pixels(lattices: list[Array], windows: list[Window], step: int, protec
     """The colours in each window's lattice, without padding or anything marked. With none left, it is white."""
     samples = []
     for lattice, window in zip(lattices, windows, strict=True):
-        unwanted = protection.near_marks(window, step)
-        if (padding := padding_mask(lattice, max(round(PADDING_RUN / step), 2), rim=1)) is not None:
-            unwanted |= padding
-        samples.append(lattice[~unwanted] if unwanted.any() else lattice.reshape(-1, 3))
+        masks = padding_mask(lattice, max(round(PADDING_RUN / step), 2), rim=1), protection.near_marks(window, step)
+        unwanted = [mask for mask in masks if mask is not None]
+        samples.append(lattice[~np.any(unwanted, axis=0)] if unwanted else lattice.reshape(-1, 3))
     pixels = np.concatenate(samples)
     return pixels if len(pixels) else np.full((1, 3), 255, np.uint8)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max
 from cellwords.quality.measures import Measures
 from cellwords.quality.squares import local_mean, shrunk
 from cellwords.slide.quality import Cause
@@ -11,7 +11,7 @@ from cellwords.stain.model import STAINED, Stains, recognise_stains
 
 _FEWEST_SQUARES = 25  # with less tissue than this, the texture and the colours of nuclei tell nothing
 _LARGEST_SHAPES = {"he": 1.5, "hdab": 0.6}  # contrast at 50 to 150 µm over that of nuclei; eosin adds to it
-_MOST_OTHER_CHROMOGEN = 0.02  # of the stained pixels
+_MOST_OTHER_CHROMOGEN, _LEAST_BROWN = 0.03, 0.005  # shares of the stained pixels
 
 
 def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Array, stains: Stains) -> list[Cause]:
@@ -20,16 +20,18 @@ def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Arr
         return []
     if _is_photograph(measures, tissue, white, stains):
         return [Cause.NOT_TISSUE]
-    seen = recognise_stains(pixels, white)
+    seen = recognise_stains(pixels, white, stains)
     is_large = np.count_nonzero(tissue) >= _FEWEST_SQUARES
     if stains == "he":
         if seen != "he":
             return [Cause.WRONG_STAIN]
         return [Cause.SWAPPED_CHANNELS] if is_large and _has_red_nuclei(pixels, white) else []
-    if seen != "he" and is_large and _has_dab_and_counterstain_swapped(measures.darkest[tissue], white):
-        return [Cause.SWAPPED_CHANNELS]
+    if seen != "he" and is_large:
+        darkest = measures.darkest[tissue]
+        if _has_dab_and_counterstain_swapped(darkest, white) or _is_counterstain_brown(darkest, pixels, white):
+            return [Cause.SWAPPED_CHANNELS]
     other, brown = _chromogen_shares(pixels, white)
-    if other > _MOST_OTHER_CHROMOGEN and brown > _MOST_OTHER_CHROMOGEN:
+    if other > _MOST_OTHER_CHROMOGEN and brown > _LEAST_BROWN:
         return [Cause.SECOND_CHROMOGEN]
     return [Cause.WRONG_STAIN] if seen == "he" or other > _MOST_OTHER_CHROMOGEN else []
 
@@ -57,7 +59,7 @@ def _is_photograph(measures: Measures, tissue: Array, white: Array, stains: Stai
 def _has_red_nuclei(pixels: Array, white: Array) -> bool:
     """In H&E the nuclei are bluer than the rest. They are picked by a measure that a swap leaves alone."""
     density = optical_density(pixels, white)
-    red, green, blue = density[(density[:, 1] > STAINED) & (density.max(axis=1) < 1.5)].T
+    red, green, blue = density[(density[:, 1] > STAINED) & (channel_max(density) < 1.5)].T
     if len(red) < 1000:
         return False
     blueness, haematoxylin, impurity = (red - blue) / green, red + blue - 0.8 * green, (red + blue) / green
@@ -69,7 +71,7 @@ def _has_red_nuclei(pixels: Array, white: Array) -> bool:
 def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:
     """A swap turns pale blue nuclei pale brown or pink, and dense DAB a dense greenish blue."""
     density = np.minimum(optical_density(darkest, white), 1.5)
-    density = density[density.max(axis=1) > STAINED]
+    density = density[channel_max(density) > STAINED]
     warm = density[density[:, 2] > 1.15 * density[:, 0]]
     cool = density[density[:, 0] > 1.15 * density[:, 2]]
     mostly_warm = len(warm) > max(len(cool), len(density) / 3)
@@ -83,10 +85,22 @@ def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:
     return bool(cool_depth > 0.8 and np.median(cool[:, 2] / cool[:, 0]) > 0.55)
 
 
+def _is_counterstain_brown(darkest: Array, pixels: Array, white: Array) -> bool:
+    """A swap turns a negative slide pale brown all over. True DAB that pale would leave some blue in view."""
+    red, _, blue = optical_density(pixels, white).T
+    if np.mean(red > 1.3 * np.maximum(blue, 0.02)) > 0.02:
+        return False
+    density = optical_density(darkest, white)
+    red, _, blue = density[channel_max(density) > STAINED].T
+    if len(red) < _FEWEST_SQUARES or np.mean(red > 1.05 * blue) > 0.05:
+        return False
+    return bool(np.quantile(blue, 0.9) < 0.55 and np.median(blue) > 1.5 * np.median(red))
+
+
 def _chromogen_shares(pixels: Array, white: Array) -> tuple[float, float]:
     """The shares of the stained pixels that are red, purple, green or yellow; and that are brown."""
     density = optical_density(pixels, white)
-    red, green, blue = density[(density.max(axis=1) > STAINED) & (density.max(axis=1) < 0.85)].T
+    red, green, blue = density[(channel_max(density) > STAINED) & (channel_max(density) < 0.85)].T
     is_red = (green > 0.2) & np.where(green > 0.95 * blue, green > 2.3 * red, green > 3 * red)
     is_green = green + 0.04 < 0.85 * np.minimum(red, blue)
     is_yellow = (blue > 3 * green) & (blue > 0.3)

@@ -14,12 +14,13 @@ from cellwords.stain.model import Stains
 # A mitosis is known by its fine detail, but a brown nucleus can be counted without.
 _LEAST_SHARPNESS = {"he": 0.42, "hdab": 0.255}
 # A microscope's camera can be as soft as that, but it keeps the grain which a scan out of focus loses.
-_LEAST_GRAIN = 0.41  # grain over fine detail
+_LEAST_GRAIN = {"he": 0.53, "hdab": 0.41}  # grain over fine detail, which is 0.65 to 0.75 in a sharp scan
 _FOCUS_SIDE = 7  # squares over which focus is judged
 
 _PALEST_NUCLEUS = {"he": 0.18, "hdab": 0.11}  # density in red light
-_FEWEST_NUCLEI = 0.02  # the share of squares that show one, where the stain has not faded
-_MOST_CLIPPED = {"he": 0.4, "hdab": 0.14}  # the share of pure white between the nuclei
+_FEWEST_NUCLEI = {"he": 0.06, "hdab": 0.02}  # the share of squares that show one, in cellular tissue
+_FEWEST_IN_STROMA = 0.006  # the same, in dense collagen
+_MOST_CLIPPED = {"he": 0.09, "hdab": 0.14}  # the share of pure white between the nuclei
 _DEEP_COUNTERSTAIN = 0.28  # density in red light
 _CELLULAR = 0.3  # the share of squares that show a nucleus, in other tissue than fat
 _STAIN_SIDE = 25  # squares over which fading and exposure are judged
@@ -30,10 +31,20 @@ def find_poor_imaging(measures: Measures, tissue: Array, white: Array, stains: S
     darkest = optical_density(measures.darkest, white)
     nuclei = local_mean(darkest[..., 0] > _PALEST_NUCLEUS[stains], tissue, _STAIN_SIDE)
     flaws = np.zeros(tissue.shape, np.uint8)
-    flaws[nuclei < _FEWEST_NUCLEI] = Flaw.FADING
+    flaws[_is_faded(measures, tissue, darkest, nuclei, white, stains)] = Flaw.FADING
     flaws[_is_overexposed(measures, tissue, darkest, stains) & (nuclei > _CELLULAR)] = Flaw.CLIPPING
     flaws[_is_blurred(measures, tissue, stains)] = Flaw.BLUR
     return flaws * grown(tissue)
+
+
+def _is_faded(measures: Measures, tissue: Array, darkest: Array, nuclei: Array, white: Array, stains: Stains) -> Array:
+    """Faded tissue and stroma both have few well stained `nuclei`. But faded tissue is still full of pale ones."""
+    has_few = nuclei < _FEWEST_NUCLEI[stains]
+    if not (has_few & tissue).any():
+        return nuclei < _FEWEST_IN_STROMA
+    ground = local_mean(optical_density(measures.mean, white)[..., 0], tissue, _STAIN_SIDE)
+    pale_nuclei = local_mean(darkest[..., 0] > 2.5 * ground + 0.01, tissue, _STAIN_SIDE)
+    return (nuclei < _FEWEST_IN_STROMA) | (has_few & (pale_nuclei > 0.47))
 
 
 def _is_blurred(measures: Measures, tissue: Array, stains: Stains) -> Array:
@@ -44,7 +55,7 @@ def _is_blurred(measures: Measures, tissue: Array, stains: Stains) -> Array:
 
     def is_soft(slack: float) -> Array:
         lacks_detail = detail < slack * _LEAST_SHARPNESS[stains] * contrast
-        return (lacks_detail | (grain < slack * _LEAST_GRAIN * detail)) & (contrast > FLAT)
+        return (lacks_detail | (grain < slack * _LEAST_GRAIN[stains] * detail)) & (contrast > FLAT)
 
     return _with_doubtful(is_soft(1.0), is_soft(1.1))
 

@@ -12,8 +12,10 @@ from cellwords.quality.identity import identity_causes
 from cellwords.quality.imaging import find_poor_imaging
 from cellwords.quality.marks import FEWEST_SQUARES, FLAT, Marks, find_marks
 from cellwords.quality.measures import Measures, measure_slide
+from cellwords.quality.nucleus_size import contradicts_pixel_size
 from cellwords.quality.overview import Overview, take_overview
 from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
+from cellwords.quality.shadows import find_shadows
 from cellwords.quality.squares import grown, shrunk
 from cellwords.slide.base import Slide
 from cellwords.slide.quality import Cause, Flaw, flaws_named
@@ -32,6 +34,7 @@ class SlideMap:
     pieces: Pieces
     pixels: Array
     cellularity: Array
+    shadows: Array
 
 
 def map_slide(
@@ -69,7 +72,11 @@ def map_slide(
     if Cause.TOO_LITTLE_LEFT in tissue.causes and not tissue.slide_causes:  # another stain can pass for ink
         seen = recognise_stains(thinned(measures.colours[cells >= TISSUE]), white)
         tissue = tissue if seen in (None, stains) else tissue.with_causes(Cause.WRONG_STAIN)
-    return SlideMap(tissue, pieces, pixels, density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]])
+    cellularity = density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]]
+    if not tissue.slide_causes and contradicts_pixel_size(slide, stains, cellularity, (cells != OUTSIDE) & ~marked):
+        tissue = tissue.with_causes(Cause.WRONG_PIXEL_SIZE)
+    shadows = find_shadows(measures.lightest, pieces) if stains == "hdab" else np.zeros((1, 1), np.float16)
+    return SlideMap(tissue, pieces, pixels, cellularity, shadows)
 
 
 def _all_marks(overview: Overview, measures: Measures, white: Array, stains: Stains) -> Marks:

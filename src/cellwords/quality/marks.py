@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max, channel_min
 from cellwords.quality.measures import Measures
+from cellwords.quality.shadows import DEEPEST_SHADOW
 from cellwords.quality.squares import component_areas, component_means, from_nearest, grown, local_mean, shrunk
 from cellwords.slide.quality import Flaw
 from cellwords.stain.artefacts import is_ink
@@ -20,14 +21,15 @@ from cellwords.stain.model import Stains
 FEWEST_SQUARES = 16  # a smaller image, such as the picture of one cell, gives too little to judge by
 FLAT = 0.004  # the contrast under which a square has no texture
 
-# A veil's density is that of the lightest spot in 3 by 3 squares. Sound tissue has under 0.08 in red light.
-_FAINTEST_VEIL = 0.11  # of a hue that is not the tissue's, if it is green or if it spreads over 5 by 5 squares
-_CLEAR_VEIL = 0.2  # the same, over 3 by 3 squares
+# A veil's density is that of a square's lightest spot. Sound tissue has under 0.06, but for its own stains' hues.
+_FAINTEST_VEIL = 0.11  # of a hue that no tissue has
+_DENSEST_COUNTERSTAIN = 0.2  # as in a thick section
+_LEAST_VEIL = 1.3  # density times squares: a dense stroke may be smaller than a faint one
 _DENSEST_GAP = {"he": 0.5, "hdab": 0.6}  # in green light, of any hue
 _FAINTEST_INK = 0.08  # the density of something flat on the glass
 _HALF_DARK = 0.4  # the density of a square of tissue that is half black
+_BLACK_BORDER = 0.75
 _LEAST_PIGMENT = 4 / 256  # of a square: 4 µm²
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,28 @@ class Marks:
     on_glass: Array
 
 
-def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, stains: Stains) -> Marks:
-    """`tissue` is a mask of all that is not glass, and `padding` the share of each square that is black filler."""
+def find_marks(
+    measures: Measures, tissue: Array, padding: Array, white: Array, stains: Stains, *, borders: bool = True
+) -> Marks:
+    """`tissue` is a mask of all that is not glass, and `padding` the share of each square that is black filler.
+
+    Without `borders`, they are marked as ink. That suits a block, whose corners are not the image's.
+    """
     colour = optical_density(measures.mean, white)
     is_padding = padding == 1
     flaws = np.zeros(tissue.shape, np.uint8)
     flaws[(measures.pigment >= _LEAST_PIGMENT) & ~grown(padding > 0)] = Flaw.PIGMENT
 
-    # These are found at the centre of the 3 by 3 squares that they fill, and they also touch the ring beyond.
-    veil = optical_density(cv2.dilate(measures.lightest, _NEIGHBOURS), white)
+    # A veil is found in the squares that it fills, and it also touches the ring beyond.
+    veil = optical_density(measures.lightest, white)
     foreign_veil = _is_foreign(veil, stains) & ~is_padding
-    dense_veil = (veil[..., 1] > _DENSEST_GAP[stains]) & ~is_padding
-    flat = grown(shrunk((measures.contrast < FLAT) & (colour.max(axis=-1) > _FAINTEST_INK) & ~is_padding), 2)
+    dense_veil = grown(shrunk(veil[..., 1] > _DENSEST_GAP[stains]) & ~is_padding)
+    flat = grown(shrunk((measures.contrast < FLAT) & (channel_max(colour) > _FAINTEST_INK) & ~is_padding), 2)
     off_hue = is_ink(colour, stains) & tissue
-    ink = grown(foreign_veil, 2) | grown(shrunk(off_hue), 2) | off_hue
+    ink = grown(foreign_veil) | grown(shrunk(off_hue), 2) | off_hue
     fold = grown(dense_veil)
     if stains == "he":
-        fold |= _is_dark_ridge(measures, colour, tissue, white)
+        fold |= _is_dark_ridge(colour, veil, tissue)
     dust = _is_grey_island(measures, tissue & ~ink & (padding == 0), white)
 
     covered = ink | fold | flat | dust | is_padding
@@ -66,33 +73,44 @@ def find_marks(measures: Measures, tissue: Array, padding: Array, white: Array, 
     # Colloid, mucin and collagen can be flat too, so flatness alone marks only what lies on the glass.
     flaws[ink | ((flat | fold) & ~on_tissue) | (fold & flat)] = Flaw.INK
 
-    # A border lies against the tissue, so the squares that it only touches are kept. `cover_border` clears them.
-    near_border = _is_border(flaws == Flaw.INK, colour)
-    border = near_border & (grown(foreign_veil | dense_veil) | shrunk(flat) | (colour.min(axis=-1) > _HALF_DARK))
-    flaws[near_border | grown(border)] = Flaw.NONE
+    # The squares that a black border only touches are kept, since `cover_border` clears them.
+    near_border = _is_border((flaws == Flaw.INK) & borders, colour)
+    border = near_border & (foreign_veil | dense_veil | shrunk(flat) | (channel_min(colour) > _HALF_DARK))
+    if border.any():
+        is_black = np.median(channel_min(colour)[border]) > _BLACK_BORDER
+        border = border if is_black else near_border
+        flaws[near_border | grown(border)] = Flaw.NONE
     flaws[border | is_padding] = Flaw.BORDER
     return Marks(flaws, (flaws > 0) & (~on_tissue | (flaws == Flaw.BORDER) | (flaws == Flaw.DUST)))
 
 
 def _is_foreign(veil: Array, stains: Stains) -> Array:
     """Where the gaps are filled by something of another hue than cytoplasm's: eosin in H&E, or a haze of DAB."""
-    depth = veil.max(axis=-1)
+    depth = channel_max(veil)
     if depth.max() <= _FAINTEST_VEIL:
         return np.zeros(depth.shape, bool)
     red, green, blue = veil[..., 0], veil[..., 1], veil[..., 2]
-    is_green = green < 0.85 * np.minimum(red, blue)
     if stains == "he":
         is_own = (red < 0.9 * green) & (blue < 1.1 * green)
     else:
-        is_own = (blue > 1.25 * red) & (blue > 0.9 * green) & (blue < 2 * green) & (green < 4 * red + 0.05)
-    faint = ~is_own & (depth > _FAINTEST_VEIL)
-    return faint & (is_green | (depth > _CLEAR_VEIL) | grown(shrunk(faint)))
+        is_brown = (blue > 1.25 * red) & (blue > 0.95 * green) & (green > red)
+        is_haze = is_brown & (blue < 2.6 * green) & (green < 4 * red + 0.2)  # neither orange nor red
+        is_counterstain = (red > 1.2 * blue) & (red < 3.5 * blue + 0.02) & (green > blue) & (green < 1.3 * red)
+        is_own = is_haze | (is_counterstain & (depth < _DENSEST_COUNTERSTAIN))
+    foreign = (depth > _FAINTEST_VEIL) & ~is_own
+    if not foreign.any():
+        return foreign
+    foreign &= component_areas(foreign) * component_means(depth, foreign) >= _LEAST_VEIL
+    # Uneven light is a faint grey that sets in gradually. Ink has an edge.
+    is_edge = depth - cv2.erode(depth, np.ones((3, 3), np.uint8)) > _FAINTEST_INK
+    is_faint_grey = (channel_min(veil) > 0.7 * depth) & (depth < DEEPEST_SHADOW)
+    return foreign & ~(is_faint_grey & (component_means(is_edge, foreign) < 0.05))
 
 
-def _is_dark_ridge(measures: Measures, colour: Array, tissue: Array, white: Array) -> Array:
+def _is_dark_ridge(colour: Array, veil: Array, tissue: Array) -> Array:
     """A narrow fold: a run of squares with no gaps, far darker than the tissue beside it. A tumour's nest is wider."""
     green = colour[..., 1]
-    dense = (green > 0.8) & (optical_density(measures.lightest, white)[..., 1] > 0.35)
+    dense = (green > 0.8) & (veil[..., 1] > 0.35)
     if not dense.any():
         return dense
     ridge = dense & (green > 1.4 * local_mean(green, tissue, 15)) & ~grown(shrunk(dense, 3), 4)
@@ -102,7 +120,7 @@ def _is_dark_ridge(measures: Measures, colour: Array, tissue: Array, white: Arra
 def _is_grey_island(measures: Measures, tissue: Array, white: Array) -> Array:
     """Dust, bubbles and the coverslip's edge: areas with hardly a coloured square, and no textured inside."""
     darkest = optical_density(measures.darkest, white)
-    most, least = darkest.max(axis=-1), darkest.min(axis=-1)
+    most, least = channel_max(darkest), channel_min(darkest)
     coloured = component_means(most - least > 0.15 * most + 0.01, tissue)
     solid = component_means(shrunk(tissue & (measures.contrast > 2 * FLAT)), tissue)
     return tissue & (coloured < 0.1) & (solid < 0.15)
@@ -112,5 +130,5 @@ def _is_border(ink: Array, colour: Array) -> Array:
     """Grey or black areas that reach a corner of the image: a camera's field stop, or its shadow."""
     corners = np.zeros(ink.shape, bool)
     corners[[0, 0, -1, -1], [0, -1, 0, -1]] = True
-    corners &= colour.min(axis=-1) > 0.8 * colour.max(axis=-1)
+    corners &= channel_min(colour) > 0.8 * channel_max(colour)
     return component_means(corners, ink) > 0 if (corners & ink).any() else np.zeros_like(ink)

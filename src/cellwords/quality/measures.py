@@ -16,6 +16,7 @@ from cellwords.stain.density import density_table
 from cellwords.stain.model import Stains
 
 _BLOCK = 32  # squares along the block that one job reads
+_MOST_COLOURS = 4_000_000  # pixels that are kept of a whole slide
 _GREY_DENSITY = np.minimum(density_table()[:, 0], 1.2)  # capped, since the logarithm magnifies noise near black
 _DETAIL_UM, _NUCLEUS_UM = 0.8, 2.5  # Gaussian widths that part fine detail from nuclei, and nuclei from their ground
 _CLIPPED = (253, 253, 253), (255, 255, 255)
@@ -60,16 +61,10 @@ class Measures:
 
 
 def measure_slide(
-    slide: Slide,
-    wanted: Array,
-    white: Array,
-    stains: Stains,
-    workers: Workers,
-    progress: Progress,
-    most_colours: int = 4_000_000,
+    slide: Slide, wanted: Array, white: Array, stains: Stains, workers: Workers, progress: Progress
 ) -> Measures:
     """Measure the `wanted` squares. The others may be left as glass of the colour `white`."""
-    samples = int(np.clip(np.sqrt(most_colours / wanted.size), 1, SIDE))
+    samples = int(np.clip(np.sqrt(_MOST_COLOURS / wanted.size), 1, SIDE))
     reader = SquareReader(slide)
 
     def measure(squares: Window) -> Measures:

@@ -30,7 +30,10 @@ def find_pigment(image: Array, white: Array, stains: Stains) -> Array:
 def is_pigment_coloured(density: Array) -> Array:
     """Dark brown or black. Even dark chromatin absorbs far more green than blue, and blood absorbs little red."""
     red, green, blue = density.T
-    return (blue > _DARK) & (blue > 0.8 * green) & (red > 0.55 * green)
+    is_grey = (blue > 0.8 * green) & (red > 0.55 * green)  # carbon or melanin
+    is_golden = (blue > 0.95 * green) & (red > 0.38 * green)  # haemosiderin
+    is_black_on_eosin = (blue > 0.72 * green) & (blue > 0.95) & (blue > 0.98 * red) & (red > 0.55 * green)
+    return (blue > _DARK) & (is_grey | is_golden | is_black_on_eosin)
 
 
 def _grey_specks(image: Array, dark: Array, white: Array) -> Array:

@@ -19,9 +19,11 @@ _LOG_LEVELS = np.log10(np.maximum(np.arange(256), 1))[:, None].repeat(3, axis=1)
 
 USUAL_WHITE = 242.0
 DARKEST_GLASS = 110.0
+_BLACK, _PURE_WHITE = 24, 3 * 255  # sums of the three channels
 _GLASS_SHARE = 0.04  # the lightest pixels, whose mean is taken for the glass
 # The lightest pixels may look like this much of a stain and still be glass under a tinted lamp.
 _LAMP_TINTS = ((DAB, 0.15), (EOSIN, 0.06), (HAEMATOXYLIN, 0.12))
+_MOST_MAGENTA = 0.85  # green over red and blue; no lamp has less
 
 
 def optical_density(rgb: Array, white: Array | float = 255.0) -> Array:
@@ -63,24 +65,36 @@ def spread_sample(image: Array, count: int) -> Array:
 
 def estimate_white(pixels: Array) -> Array:
     """The colour of glass, from pixels of shape (n, 3), also where none of them is glass."""
-    red, green, blue = pixels.T.astype(np.int16)
-    lightness = red + green + blue
-    filler = lightness == 3 * 255
-    usable = ~filler & (lightness > 24)
-    if usable.any():
-        cumulative = np.bincount(lightness[usable]).cumsum()
-        lightest = usable & (lightness >= np.searchsorted(cumulative, (1 - _GLASS_SHARE) * cumulative[-1]))
-        white = np.compress(lightest, pixels, axis=0).mean(axis=0)
-        # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
-        if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler.mean() < 0.02):
-            return _without_stain(white)
-    return np.full(3, 255.0 if filler.any() else USUAL_WHITE)
+    white, filler_share = _lightest(np.require(pixels, np.uint8, ["C", "W"]))
+    # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
+    if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler_share < 0.02):
+        return _without_stain(white)
+    return np.full(3, 255.0 if filler_share else USUAL_WHITE)
+
+
+@kernel
+def _lightest(pixels: Array) -> tuple[Array, float]:
+    """The mean of the lightest pixels that are neither black nor pure white; and the share that is pure white."""
+    by_lightness = np.zeros((_PURE_WHITE + 1, 4))  # the sums of red, green and blue, and the count
+    for n in range(len(pixels)):
+        red, green, blue = pixels[n, 0], pixels[n, 1], pixels[n, 2]
+        for column, value in enumerate((red, green, blue, np.uint8(1))):
+            by_lightness[red + green + blue, column] += value
+    usable = by_lightness[_BLACK + 1 : _PURE_WHITE]
+    wanted, taken = _GLASS_SHARE * usable[:, 3].sum(), np.zeros(4)
+    for row in usable[::-1]:
+        if taken[3] > wanted:
+            break
+        taken += row
+    return taken[:3] / max(taken[3], 1), by_lightness[_PURE_WHITE, 3] / max(len(pixels), 1)
 
 
 def _without_stain(white: Array) -> Array:
     """Take from a colour the stain that no lamp would explain."""
     for vector, tolerated in _LAMP_TINTS:
         density = np.log10(255 / np.maximum(white, 1))
+        if (density / vector).min() <= tolerated:
+            continue
         weakest = vector.argmin()
         excess = vector - vector[weakest]  # what the stain absorbs beyond a grey
         absorbed = excess > 0.2
@@ -88,4 +102,5 @@ def _without_stain(white: Array) -> Array:
         amount = min(tint, (density / vector).min())
         share_removed = min(max(2 * (amount - tolerated) / tolerated, 0), 1)
         white = white * 10 ** (vector * amount * share_removed)
-    return white
+    is_magenta = white[1] < _MOST_MAGENTA * min(white[0], white[2])
+    return np.full(3, white.max()) if is_magenta else white

@@ -17,6 +17,7 @@ STAIN_NAMES = {"he": "H&E", "hdab": "H-DAB"}
 STAINED = 0.08  # the length of density from which a pixel is not glass
 _SATURATED = 1.5  # a channel this dense has lost its hue
 _FEWEST_PIXELS, _LEAST_SHARE = 20, 0.001
+_LEAST_PINK = {"he": 0.05, "hdab": 0.09}  # of the stained pixels
 _FIT_PIXELS = 1000  # of each stain
 _FARTHEST = {"he": np.radians(25), "hdab": np.radians(17)}  # of a vector from the standard one
 _CLOSEST = np.radians(10)  # of the two vectors to each other
@@ -57,13 +58,18 @@ def stained_densities(pixels: Array, white: Array, stains: str) -> Array:
     return np.maximum(np.compress(usable, density, axis=0), 0)
 
 
-def recognise_stains(pixels: Array, white: Array) -> Stains | None:
-    """Which second stain the pixels show; None for haematoxylin alone, or nothing."""
+def recognise_stains(pixels: Array, white: Array, expected: Stains = "hdab") -> Stains | None:
+    """Which second stain the pixels show; None for haematoxylin alone, or nothing.
+
+    Faint eosin looks like a violet counterstain, so less of it is needed where H&E is `expected`.
+    """
     red, green, blue = stained_densities(pixels, white, "he").T
     pink = int(np.count_nonzero((green > 1.7 * red) & (green > 1.25 * blue)))
     tan = (blue > 1.3 * red) & (blue > green)
     brown, deep_brown = int(np.count_nonzero(tan)), int(np.count_nonzero(tan & (blue > 0.15)))
-    if pink > max(0.09 * len(red), deep_brown, _FEWEST_PIXELS):  # a faint tan is also what fat looks like
+    if pink > max(
+        _LEAST_PINK[expected] * len(red), deep_brown, _FEWEST_PIXELS
+    ):  # a faint tan is also what fat looks like
         return "he"
     return "hdab" if brown > max(0.02 * len(red), pink, _FEWEST_PIXELS) else None
 
