@@ -47,6 +47,7 @@ nav:
       - mitoses.md
       - ihc.md
       - normalising.md
+      - quality.md
       - training.md
       - commands.md
       - studies.md
@@ -56,6 +57,7 @@ nav:
       - reference/commands.md
       - formats.md
       - methods.md
+      - colour-methods.md
       - accuracy.md
       - speed.md
   - The project:

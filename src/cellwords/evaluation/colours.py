@@ -1,14 +1,17 @@
 """The normalisers side by side, the IHC paper's two tables, and a grid search of its settings."""
 
+from collections.abc import Iterable
 from itertools import product
+from pathlib import Path, PurePath
 from typing import Any
 
 import cv2
 import numpy as np
 
+import cellwords
 from cellwords.arrays import Array
 from cellwords.colour.normalizer import Normalizer
-from cellwords.colour.settings import METHODS
+from cellwords.colour.settings import METHODS, ColourSettings
 from cellwords.errors import CellwordsError
 from cellwords.evaluation.nuclei import graded
 from cellwords.evaluation.outcome import Outcome, Table
@@ -48,7 +51,8 @@ def compare_normalizers(
         pictures[method] = normalizer.transform(field, progress=quietly(progress))
     wanted = _wanted_colours(fitted, field)
     rows = [{"method": name, **_figures(field, picture, wanted, marks)} for name, picture in pictures.items()]
-    return Outcome("Normalisers compared", {"Methods": rows}, {"Side by side": _side_by_side(pictures)}), pictures
+    plots = {"Side by side": _side_by_side(pictures)}
+    return Outcome("Normalisers compared", {"Methods": rows}, plots, methods=_methods(target, settings)), pictures
 
 
 def evaluate_colours(
@@ -85,6 +89,7 @@ def evaluate_colours(
     return Outcome(
         "Normaliser accuracy",
         {"Means": means, "Table 1 QSSIM": by_image["qssim"], "Table 2 CNACD": by_image["cnacd_accuracy"]},
+        methods=_methods(target, settings),
     )
 
 
@@ -99,8 +104,20 @@ def search_settings(
         normalizer = Normalizer("ihc", **dict(zip(GRID, values, strict=True)))
         normalizer.target = fitted.target
         rows.append(dict(zip(GRID, values, strict=True)) | _figures(field, normalizer.transform(field), wanted, marks))
-    return Outcome(
-        "Settings search", {"Grid": sorted(rows, key=lambda row: (-(row["cnacd_accuracy"] or 0), -row["qssim"]))}
+    ranked = sorted(rows, key=lambda row: (-(row["cnacd_accuracy"] or 0), -row["qssim"]))
+    return Outcome("Settings search", {"Grid": ranked}, methods=_methods(target, {}, searched=GRID))
+
+
+def _methods(target: ImageLike | None, settings: dict[str, Any], searched: Iterable[str] = ()) -> str:
+    """A paragraph on how the figures were made."""
+    name = Path(target).name if isinstance(target, str | PurePath) else "an image given by the user"
+    values = ColourSettings(**settings).model_dump(exclude={"method", *searched})
+    listed = ", ".join(f"{key} = {value}" for key, value in values.items())
+    return (
+        f"Images were normalised with napari-cellwords {cellwords.__version__} to "
+        f"{'the built-in reference' if target is None else name} ({listed}). The ihc method and CNACD follow "
+        "“Color Normalization in Breast Cancer Immunohistochemistry Images Based on Sparse Stain Separation and "
+        "Self-Sparse Fuzzy Clustering”. QSSIM (Kolaman and Yadid-Pecht, 2012) compares each result with its original."
     )
 
 

@@ -24,6 +24,7 @@ FLAT = 0.004  # the contrast under which a square has no texture
 # A veil's density is that of a square's lightest spot. Sound tissue has under 0.06, but for its own stains' hues.
 _FAINTEST_VEIL = 0.11  # of a hue that no tissue has
 _DENSEST_COUNTERSTAIN = 0.2  # as in a thick section
+_DENSEST_HAZE = 0.35
 _LEAST_VEIL = 1.3  # density times squares: a dense stroke may be smaller than a faint one
 _DENSEST_GAP = {"he": 0.5, "hdab": 0.6}  # in green light, of any hue
 _FAINTEST_INK = 0.08  # the density of something flat on the glass
@@ -54,7 +55,7 @@ def find_marks(
 
     # A veil is found in the squares that it fills, and it also touches the ring beyond.
     veil = optical_density(measures.lightest, white)
-    foreign_veil = _is_foreign(veil, stains) & ~is_padding
+    foreign_veil = _is_foreign(veil, colour, stains) & ~is_padding
     dense_veil = grown(shrunk(veil[..., 1] > _DENSEST_GAP[stains]) & ~is_padding)
     flat = grown(shrunk((measures.contrast < FLAT) & (channel_max(colour) > _FAINTEST_INK) & ~is_padding), 2)
     off_hue = is_ink(colour, stains) & tissue
@@ -84,7 +85,7 @@ def find_marks(
     return Marks(flaws, (flaws > 0) & (~on_tissue | (flaws == Flaw.BORDER) | (flaws == Flaw.DUST)))
 
 
-def _is_foreign(veil: Array, stains: Stains) -> Array:
+def _is_foreign(veil: Array, colour: Array, stains: Stains) -> Array:
     """Where the gaps are filled by something of another hue than cytoplasm's: eosin in H&E, or a haze of DAB."""
     depth = channel_max(veil)
     if depth.max() <= _FAINTEST_VEIL:
@@ -93,10 +94,10 @@ def _is_foreign(veil: Array, stains: Stains) -> Array:
     if stains == "he":
         is_own = (red < 0.9 * green) & (blue < 1.1 * green)
     else:
-        is_brown = (blue > 1.25 * red) & (blue > 0.95 * green) & (green > red)
-        is_haze = is_brown & (blue < 2.6 * green) & (green < 4 * red + 0.2)  # neither orange nor red
         is_counterstain = (red > 1.2 * blue) & (red < 3.5 * blue + 0.02) & (green > blue) & (green < 1.3 * red)
-        is_own = is_haze | (is_counterstain & (depth < _DENSEST_COUNTERSTAIN))
+        # Where blue nuclei lie in a haze, they are lightest in one channel and it is in another.
+        is_in_haze = _is_haze(colour) & (depth < _DENSEST_HAZE)
+        is_own = _is_haze(veil) | is_in_haze | (is_counterstain & (depth < _DENSEST_COUNTERSTAIN))
     foreign = (depth > _FAINTEST_VEIL) & ~is_own
     if not foreign.any():
         return foreign
@@ -105,6 +106,13 @@ def _is_foreign(veil: Array, stains: Stains) -> Array:
     is_edge = depth - cv2.erode(depth, np.ones((3, 3), np.uint8)) > _FAINTEST_INK
     is_faint_grey = (channel_min(veil) > 0.7 * depth) & (depth < DEEPEST_SHADOW)
     return foreign & ~(is_faint_grey & (component_means(is_edge, foreign) < 0.05))
+
+
+def _is_haze(density: Array) -> Array:
+    """Brown, but neither orange nor red."""
+    red, green, blue = density[..., 0], density[..., 1], density[..., 2]
+    is_brown = (blue > 1.25 * red) & (blue > 0.95 * green) & (green > red)
+    return is_brown & (blue < 2.6 * green) & (green < 4 * red + 0.2)
 
 
 def _is_dark_ridge(colour: Array, veil: Array, tissue: Array) -> Array:
