@@ -7,7 +7,7 @@ import numpy as np
 
 import cellwords as cw
 from cellwords.analysis.found import Found
-from cellwords.slide.tissue import CELL_UM, TISSUE, Tissue
+from cellwords.slide.tissue import MAP_SQUARE_UM, TISSUE, Tissue
 
 PIXEL_SIZE = 0.25
 # The shipped model's threshold, and the deciles of its scores on slides that it did not learn from.
@@ -22,7 +22,7 @@ def planted(result, points, scores, side_mm=5, threshold=0.2):
     """A mitosis result like the given one, on a square of tissue with these candidates."""
     side, ones = round(1000 * side_mm / PIXEL_SIZE), np.ones(len(points), np.int16)
     columns = {"score": np.float32(scores) * ones, "class_above": ones, "class_below": 0 * ones, "distinct": ones > 0}
-    squares = int(np.ceil(1000 * side_mm / CELL_UM))
+    squares = int(np.ceil(1000 * side_mm / MAP_SQUARE_UM))
     return replace(
         result,
         found=Found(np.asarray(points, np.float32), columns, {}, {"threshold": np.array([threshold])}),

@@ -29,7 +29,7 @@ def test_the_odds_fall_with_the_density_of_look_alikes_in_a_corner_too(per_mm2, 
 
 def test_glass_does_not_dilute_the_look_alikes():
     tissue, look_alikes = solid(1600), lattice(1600, 400)
-    tissue.cells[:, 50:] = 0
+    tissue.squares[:, 50:] = 0
     evidence = context.evidence(np.array([(800.0, 790)]), look_alikes[look_alikes[:, 1] < 800], tissue)
     assert np.exp(evidence) == pytest.approx(0.5, rel=0.1)
 

@@ -28,14 +28,14 @@ class SpotSettings(QualitySettings):
 
 
 class SpotModel(StoredModel):
-    KIND, name = "spot model", "spots"
+    FORMAT, name = "spot model", "spots"
 
     @classmethod
     def of(cls, model):
         return cls()
 
     def contents(self):
-        return Contents(self.KIND, {}, {})
+        return Contents(self.FORMAT, {}, {})
 
     @classmethod
     def from_contents(cls, contents):

@@ -120,7 +120,7 @@ def test_a_folder_joins_mitoses_and_look_alikes_and_passes_over_unlabelled_image
     (tmp_path / "a [1]_mitosis.csv").write_text("1,2,0.8\n")
     (tmp_path / "a [1]_not_mitosis.csv").write_text("3,4,0.2\n")
     (only,) = labelled_images(tmp_path)
-    assert only.marks.labels.tolist() == ["mitosis", "not mitosis"]
+    assert only.annotations.labels.tolist() == ["mitosis", "not mitosis"]
 
 
 def test_text_that_a_spreadsheet_would_run_stays_text_and_reads_back(tmp_path):

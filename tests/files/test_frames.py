@@ -119,7 +119,7 @@ def test_tupac_has_rows_first_and_a_folder_for_each_case(tmp_path):
         (tmp_path / "truth" / case).mkdir(parents=True)
         (tmp_path / "truth" / case / "01.csv").write_text(f"{case},350,0.9\n")
     images = labelled_images(tmp_path / "images", "yx", tmp_path / "truth")
-    assert [image.marks.points.tolist() for image in images] == [[[1, 350]], [[2, 350]]]
+    assert [image.annotations.points.tolist() for image in images] == [[[1, 350]], [[2, 350]]]
 
 
 def test_midog_lists_images_that_it_does_not_label_and_cells_that_the_edge_cuts(tmp_path):
@@ -130,7 +130,7 @@ def test_midog_lists_images_that_it_does_not_label_and_cells_that_the_edge_cuts(
     for number in (1, 2, 3):
         save_image(tmp_path / f"{number}.tiff", glass())
     (only,) = labelled_images(tmp_path, labels=tmp_path / "all.json")
-    assert only.marks.points.tolist() == [[35, 0], [299, 399]]
+    assert only.annotations.points.tolist() == [[35, 0], [299, 399]]
 
 
 @pytest.mark.parametrize("text", ["x,y\n1,2\n", "x,y,class\n1,2,mitosis\n", "1,2,0.8\n"])

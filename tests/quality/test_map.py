@@ -40,7 +40,7 @@ def share_changed(before, after):
 def assert_left_out_where_changed(clean, spoilt, stains):
     tissue, changed = mapped(spoilt, stains), share_changed(clean, spoilt)
     far = cv2.dilate(changed, np.ones((7, 7), np.uint8)) == 0
-    assert is_searched(tissue.cells)[changed > 0.9].mean() < 0.05
+    assert is_searched(tissue.squares)[changed > 0.9].mean() < 0.05
     assert not tissue.flaws[far].any()
     return tissue
 

@@ -13,7 +13,7 @@ from cellwords.formats.contents import Contents
 
 
 class StoredModel(ABC):
-    KIND: ClassVar[str]  # the name of its stored format
+    FORMAT: ClassVar[str]  # the name of its stored format
     SHIPPED: ClassVar[str]  # the default model's file in `cellwords/models`
     name: str
 
@@ -48,8 +48,8 @@ class StoredModel(ABC):
         if model is None:
             return _shipped(cls)
         if isinstance(model, StoredModel):
-            raise CellwordsError(f"This is a {model.KIND}, where a {cls.KIND} is needed.")
-        with read_container(model, [cls.KIND]) as contents:
+            raise CellwordsError(f"This is a {model.FORMAT}, where a {cls.FORMAT} is needed.")
+        with read_container(model, [cls.FORMAT]) as contents:
             return cls.from_contents(contents)
 
 

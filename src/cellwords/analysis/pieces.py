@@ -28,14 +28,14 @@ def scored_pieces(tissue: Tissue) -> list[int]:
     """
     if len(tissue.regions.scored) > 1:
         return []
-    numbers = np.flatnonzero(np.bincount(tissue.pieces[tissue.cells == TISSUE])).tolist()
+    numbers = np.flatnonzero(np.bincount(tissue.pieces[tissue.squares == TISSUE])).tolist()
     return numbers if len(numbers) > 1 else []
 
 
 def piece_regions(searched: Tissue, regions: Regions) -> dict[str, Regions]:
     """The part of the regions that lies on each of `scored_pieces`, by its name."""
     tissue = searched.within(regions, may_be_empty=True)
-    is_near = cv2.dilate((tissue.cells != OUTSIDE).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    is_near = cv2.dilate((tissue.squares != OUTSIDE).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     labels = np.where(is_near, tissue.pieces + 1, 0)
     boxes = ndimage.find_objects(labels)
     pieces = {}

@@ -273,7 +273,7 @@ class Result(ABC, Generic[S]):
 
     def pieces_at(self, rows: Array) -> Array:
         """The number of the piece of tissue on which each of these cells lies."""
-        return self.tissue.pieces[self.tissue.cell_of(self.cells.points[rows])]
+        return self.tissue.pieces[self.tissue.square_of(self.cells.points[rows])]
 
     def named_regions(self) -> dict[str, Regions]:
         """The parts of the slide that have figures of their own, by name: the regions, and then the pieces."""

@@ -33,7 +33,7 @@ def to_contents(result: AnyResult) -> Contents:
         "review": asdict(result.review),
     }
     groups: dict[str, Record] = {
-        "tissue": {"cells": searched.cells, "flaws": searched.flaws, "pieces": searched.pieces},
+        "tissue": {"squares": searched.squares, "flaws": searched.flaws, "pieces": searched.pieces},
         "column": result.found.columns,
         "vector": result.found.vectors,
         "fit": result.found.fit,
@@ -70,7 +70,7 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
             shape=source.shape,
             regions=searched_regions,
             slide_causes=tuple(map(Cause, record["slide_causes"])),
-            **contents.group("tissue"),
+            **{k.replace("cells", "squares"): v for k, v in contents.group("tissue").items()},  # TEMPORARY
         ),
         found=found,
         review=ReviewRecord.from_record(record["review"]),

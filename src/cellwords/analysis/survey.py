@@ -18,7 +18,7 @@ from cellwords.slide.base import Slide
 from cellwords.slide.grid import Grid
 from cellwords.slide.quality import Cause, Flaw
 from cellwords.slide.regions import Regions
-from cellwords.slide.tissue import CELL_UM, Tissue, is_searched
+from cellwords.slide.tissue import MAP_SQUARE_UM, Tissue, is_searched
 from cellwords.slide.window import Window, even_side
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import cover_border, cover_padding, padding_mask
@@ -86,8 +86,8 @@ class Survey:
 
     def windows_by_cellularity(self, side: int) -> list[Window]:
         """The same tiles, each trimmed to the part that has work in it, with the most cellular areas first."""
-        searched = is_searched(self.tissue.cells)
-        per_square = CELL_UM / self.spacing
+        searched = is_searched(self.tissue.squares)
+        per_square = MAP_SQUARE_UM / self.spacing
         ranked = []
         for window in self.windows(side):
             top, left, bottom, right = (int(edge / per_square) for edge in window)
@@ -136,7 +136,7 @@ class Survey:
 
     def piece_at(self, points: Array) -> Array:
         """The number of the piece of tissue nearest to each full-resolution (row, column) point."""
-        return self.pieces.labels[self.tissue.cell_of(points)]
+        return self.pieces.labels[self.tissue.square_of(points)]
 
     def place(self, centres: Array, window: Window, margin: int) -> tuple[Array, Array]:
         """Full-resolution positions of a tile's points, and which of them are this tile's to report."""

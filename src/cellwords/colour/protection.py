@@ -21,7 +21,7 @@ from cellwords.quality.reading import SquareReader
 from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
 from cellwords.slide.quality import Flaw
-from cellwords.slide.tissue import CELL_UM, OUTSIDE
+from cellwords.slide.tissue import MAP_SQUARE_UM, OUTSIDE
 from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import BLACK, is_ink
@@ -115,7 +115,7 @@ class Protection:
             self._mapped.add(block)
 
     def _squares(self, window: Window, downsampling: float) -> Window:
-        top, left, bottom, right = (int(edge * downsampling * self.pixel_size / CELL_UM) for edge in window)
+        top, left, bottom, right = (int(edge * downsampling * self.pixel_size / MAP_SQUARE_UM) for edge in window)
         rows, columns = self.occupied.shape
         return Window(min(top, rows - 1), min(left, columns - 1), min(bottom + 1, rows), min(right + 1, columns))
 
@@ -124,12 +124,12 @@ def find_protection(slide: Slide, white: Array, stains: Stains, workers: Workers
     """Prepare to map the ink, borders, folds, pigment and dust. Blurred or faded tissue is still normalised."""
     slide = slide.with_pixel_size(slide.pixel_size or USUAL_PIXEL_SIZE)
     size = slide.known_pixel_size
-    occupied = np.ones([math.ceil(side / (CELL_UM / size)) for side in slide.shape], bool)
+    occupied = np.ones([math.ceil(side / (MAP_SQUARE_UM / size)) for side in slide.shape], bool)
     if size > _COARSEST or occupied.size < FEWEST_SQUARES:
         return Protection()
     if max(occupied.shape) > _FIELD:
         overview = take_overview(slide, workers, progress)
-        occupied = grown((overview.cells() != OUTSIDE) | (overview.padding > 0))
+        occupied = grown((overview.squares() != OUTSIDE) | (overview.padding > 0))
     return Protection(occupied, partial(_find_flaws, SquareReader(slide), white, stains), size, white, stains)
 
 

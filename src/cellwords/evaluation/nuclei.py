@@ -76,7 +76,7 @@ def evaluate_nuclei(
         figures give the share of those found that were counted.
     """
     images = labelled_images(folder, order, labels, pixel_size)
-    has_grades = any(len(graded(image.marks)[0]) for image in images)
+    has_grades = any(len(graded(image.annotations)[0]) for image in images)
     rows: Table = []
     confusion = np.zeros((2, 2), int)
     was_counted: dict[str, list[bool]] = {name: [] for name in _TYPES}

@@ -28,8 +28,8 @@ Revision = tuple[int, ...]
 
 def write_container(path: PathLike, contents: Contents) -> None:
     header = {
-        "format": f"cellwords {contents.kind}",
-        "version": current_version(contents.kind),
+        "format": f"cellwords {contents.format_name}",
+        "version": current_version(contents.format_name),
         "record": contents.record,
     }
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -40,21 +40,21 @@ def write_container(path: PathLike, contents: Contents) -> None:
 
 
 @contextmanager
-def read_container(path: PathLike, kinds: Collection[str]) -> Iterator[Contents]:
+def read_container(path: PathLike, formats: Collection[str]) -> Iterator[Contents]:
     """Yield a file's contents in today's format. Whatever fails inside the block is reported as damage to the file."""
-    name, wanted = Path(path).name, " or ".join(kinds)
+    name, wanted = Path(path).name, " or ".join(formats)
     try:
         with zipfile.ZipFile(path) as archive:
             _check_sizes(archive, Path(path).stat().st_size)
             header = json.loads(archive.read("record.json"))
-            kind = header["format"].removeprefix("cellwords ")
-            if kind not in kinds:
-                raise CellwordsError(f"{name} holds a {kind}, where a {wanted} is needed.")
-            if header["version"] > current_version(kind):
+            format_name = header["format"].removeprefix("cellwords ")
+            if format_name not in formats:
+                raise CellwordsError(f"{name} holds a {format_name}, where a {wanted} is needed.")
+            if header["version"] > current_version(format_name):
                 raise CellwordsError(f"{name} was saved by a newer version of napari-cellwords. Upgrade to open it.")
             members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
             arrays = {member.filename.removesuffix(".npy"): _read_array(archive, member) for member in members}
-        yield upgrade(Contents(kind, header["record"], arrays), header["version"])
+        yield upgrade(Contents(format_name, header["record"], arrays), header["version"])
     except CellwordsError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -69,8 +69,8 @@ def read_header(path: PathLike) -> tuple[str, Record | None]:
         with zipfile.ZipFile(path) as archive:
             _check_sizes(archive, Path(path).stat().st_size)
             header = json.loads(archive.read("record.json"))
-        kind = header["format"].removeprefix("cellwords ")
-        return kind, header["record"] if header["version"] == current_version(kind) else None
+        format_name = header["format"].removeprefix("cellwords ")
+        return format_name, header["record"] if header["version"] == current_version(format_name) else None
     except Exception as error:
         raise CellwordsError(f"{Path(path).name} is damaged, or cannot be read: {error}") from error
 

@@ -14,7 +14,7 @@ from cellwords.records import Record
 class Contents(NamedTuple):
     """The name of a format, such as "mitosis model"; a record that JSON can hold; and named arrays or spools."""
 
-    kind: str
+    format_name: str
     record: Record
     arrays: Mapping[str, Any]
 
@@ -25,7 +25,7 @@ class Contents(NamedTuple):
 
     def digest(self) -> str:
         """Identifies what is stored, whenever and wherever it was saved."""
-        digest = hashlib.sha256(json.dumps([self.kind, self.record], sort_keys=True).encode())
+        digest = hashlib.sha256(json.dumps([self.format_name, self.record], sort_keys=True).encode())
         for name in sorted(self.arrays):
             digest.update(name.encode() + np.asarray(self.arrays[name]).tobytes())
         return digest.hexdigest()[:16]

@@ -18,7 +18,7 @@ from cellwords.slide.regions import Regions
 
 class LabelledImage(NamedTuple):
     path: Path
-    marks: Annotations
+    annotations: Annotations
 
 
 def files_for(image: SlideFile | Path, folder: Path) -> list[Path]:

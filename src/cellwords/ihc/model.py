@@ -49,7 +49,7 @@ class NucleusModel(StoredModel):
         Whether the colours of glass and counterstain are fitted to each piece of tissue, or once for the slide.
     """
 
-    KIND, SHIPPED = "nucleus model", "nuclei.cellwords"
+    FORMAT, SHIPPED = "nucleus model", "nuclei.cellwords"
 
     name: str
     network: bytes
@@ -110,7 +110,7 @@ class NucleusModel(StoredModel):
         if self.words is not None:
             record["gamma"] = self.words.gamma
             arrays |= {"atoms": self.words.atoms, "owner": self.words.owner}
-        return Contents(self.KIND, record, arrays)
+        return Contents(self.FORMAT, record, arrays)
 
     @classmethod
     def from_contents(cls, contents: Contents) -> Self:

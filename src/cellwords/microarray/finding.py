@@ -14,7 +14,7 @@ from cellwords.microarray.names import name_of
 from cellwords.progress import Progress, silent
 from cellwords.quality.overview import take_overview
 from cellwords.slide.opening import ImageLike, as_slide
-from cellwords.slide.tissue import CELL_UM, TISSUE
+from cellwords.slide.tissue import MAP_SQUARE_UM, TISSUE
 from cellwords.slide.workers import Workers
 
 # Lengths here are in squares of the tissue map, or in radii of a core.
@@ -52,7 +52,7 @@ def find_cores(image: ImageLike, pixel_size: float | None = None, *, progress: P
         If the tissue does not lie in a grid of cores.
     """
     slide = as_slide(image, pixel_size)
-    tissue, radius = _solid_cores(take_overview(slide, Workers(), progress).cells() == TISSUE)
+    tissue, radius = _solid_cores(take_overview(slide, Workers(), progress).squares() == TISSUE)
     centres, radii = _discs(tissue, radius)
     if len(centres) < _FEWEST_CORES:
         raise _no_grid()
@@ -60,7 +60,7 @@ def find_cores(image: ImageLike, pixel_size: float | None = None, *, progress: P
     if np.count_nonzero(occupants >= 0) < _LEAST_ON_GRID * len(centres):
         raise _no_grid()
 
-    step = CELL_UM / slide.known_pixel_size
+    step = MAP_SQUARE_UM / slide.known_pixel_size
     cores = []
     for (row, column), occupant in np.ndenumerate(occupants):
         present = bool(occupant >= 0)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.slide.tissue import CELL_UM, Tissue
+from cellwords.slide.tissue import MAP_SQUARE_UM, Tissue
 
 _RADIUS = 18  # squares of the tissue map
-REACH_UM = (_RADIUS + 2) * CELL_UM  # no farther look-alike has any bearing
+REACH_UM = (_RADIUS + 2) * MAP_SQUARE_UM  # no farther look-alike has any bearing
 _PRIOR_MM2 = 0.01  # of usual tissue, which steadies the density on a sliver
 _CUT_UM, _CUT_EVIDENCE = 1.0, -2.0
 
@@ -42,7 +42,7 @@ class Context(NamedTuple):
 
 def _nearby(points: Array, places: Array, amounts: Array | float, tissue: Tissue) -> Array:
     """The sum of the amounts in a disc around each point."""
-    totals = np.zeros(tissue.cells.shape, np.float32)
-    np.add.at(totals, tissue.cell_of(places), np.float32(amounts))
+    totals = np.zeros(tissue.squares.shape, np.float32)
+    np.add.at(totals, tissue.square_of(places), np.float32(amounts))
     disc = np.hypot(*np.ogrid[-_RADIUS : _RADIUS + 1, -_RADIUS : _RADIUS + 1]) <= _RADIUS
-    return cv2.filter2D(totals, -1, disc.astype(np.float32), borderType=cv2.BORDER_CONSTANT)[tissue.cell_of(points)]
+    return cv2.filter2D(totals, -1, disc.astype(np.float32), borderType=cv2.BORDER_CONSTANT)[tissue.square_of(points)]

@@ -61,7 +61,7 @@ class MitosisModel(StoredModel):
         Those of `classes` that a user declared.
     """
 
-    KIND, SHIPPED = "mitosis model", "mitosis.cellwords"
+    FORMAT, SHIPPED = "mitosis model", "mitosis.cellwords"
 
     name: str
     extractor: FeatureExtractor
@@ -145,7 +145,7 @@ class MitosisModel(StoredModel):
             "calibration": self.calibration._asdict(),
             "threshold": self.threshold,
             "history": self.history,
-            "extractor": extractor.kind,
+            "extractor": extractor.format_name,
             "extractor_settings": extractor.record,
             "context": self.extractor.context and self.extractor.context._asdict(),
             "gamma": self.words.gamma,
@@ -158,7 +158,7 @@ class MitosisModel(StoredModel):
             "memory_classes": self.memory.classes,
             **{f"network.{name}": network for name, network in extractor.arrays.items()},
         }
-        return Contents(self.KIND, record, arrays)
+        return Contents(self.FORMAT, record, arrays)
 
     @classmethod
     def from_contents(cls, contents: Contents) -> Self:

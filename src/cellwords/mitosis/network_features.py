@@ -19,7 +19,7 @@ from cellwords.mitosis.extractor import Candidates, FeatureExtractor, Fit
 from cellwords.networks.crops import oriented, run_on_crops
 from cellwords.slide.covering import cover
 from cellwords.slide.grid import Grid
-from cellwords.slide.tissue import CELL_UM, is_searched
+from cellwords.slide.tissue import MAP_SQUARE_UM, is_searched
 from cellwords.slide.window import Window
 from cellwords.stain.density import unit
 
@@ -55,7 +55,7 @@ class NetworkFeatures(FeatureExtractor):
             tile, inside = survey.read(screening.whole_strides(part), screening.MARGIN)
             centres, logits = screening.screen_tile(self.screen, tile, inside, lowest)
             points, own = survey.place(centres, part, screening.MARGIN)
-            own &= survey.cellularity[survey.tissue.cell_of(points)] > _PALEST_CHROMATIN
+            own &= survey.cellularity[survey.tissue.square_of(points)] > _PALEST_CHROMATIN
             found_points.append(points[own])
             found_logits.append(logits[own])
         return self._candidates(survey, np.concatenate(found_points), np.concatenate(found_logits))
@@ -115,9 +115,11 @@ class NetworkFeatures(FeatureExtractor):
 
 def _parts_with_chromatin(survey: Survey, window: Window) -> list[Window]:
     """Rectangles of a tile that hold all of its tissue that is dark enough for a mitosis."""
-    side = round(CELL_UM / survey.spacing)
+    side = round(MAP_SQUARE_UM / survey.spacing)
     squares = Window(window.top // side, window.left // side, ceil(window.bottom / side), ceil(window.right / side))
-    wanted = is_searched(survey.tissue.cells[squares.slices]) & (survey.cellularity[squares.slices] > _PALEST_CHROMATIN)
+    wanted = is_searched(survey.tissue.squares[squares.slices]) & (
+        survey.cellularity[squares.slices] > _PALEST_CHROMATIN
+    )
     parts = (part.moved(*squares.origin) for part in cover(wanted, _PART_MARGIN))
     return [window.overlap(Window(*(edge * side for edge in part))) for part in parts]
 

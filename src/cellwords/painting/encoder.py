@@ -11,7 +11,7 @@ from cellwords.networks.runtime import run
 from cellwords.progress import Progress
 from cellwords.quality.overview import take_overview
 from cellwords.slide.base import Slide
-from cellwords.slide.tissue import CELL_UM, OUTSIDE, TISSUE
+from cellwords.slide.tissue import MAP_SQUARE_UM, OUTSIDE, TISSUE
 from cellwords.slide.window import Window, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import estimate_white
@@ -57,9 +57,9 @@ class Section:
     def of(cls, slide: Slide, workers: Workers, progress: Progress) -> "Section":
         overview = take_overview(slide, workers, progress)
         white = estimate_white(overview.pixels)
-        times = round(CELL_UM / SQUARE_UM)
+        times = round(MAP_SQUARE_UM / SQUARE_UM)
         rows, columns = np.ceil(np.multiply(slide.shape, slide.known_pixel_size / SQUARE_UM)).astype(int)
-        cells = overview.cells().repeat(times, axis=0).repeat(times, axis=1)[:rows, :columns]
+        cells = overview.squares().repeat(times, axis=0).repeat(times, axis=1)[:rows, :columns]
         return cls(slide, white, recognise_stains(overview.pixels, white) or "hdab", cells != OUTSIDE, cells == TISSUE)
 
     @property

@@ -46,7 +46,7 @@ class TissueModel(StoredModel):
         Features of painted squares, and their indices in `names`, from which teaching can go on. They hold no pixels.
     """
 
-    KIND = "tissue model"
+    FORMAT = "tissue model"
 
     names: tuple[str, ...]
     encoder: Encoder
@@ -154,7 +154,7 @@ class TissueModel(StoredModel):
         }
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays |= {"network": np.frombuffer(self.encoder.network, np.uint8)}
-        return Contents(self.KIND, record, arrays | {"atoms": self.words.atoms, "owner": self.words.owner})
+        return Contents(self.FORMAT, record, arrays | {"atoms": self.words.atoms, "owner": self.words.owner})
 
     @classmethod
     def from_contents(cls, contents: Contents) -> Self:

@@ -46,7 +46,7 @@ def map_slide(
     """
     overview = take_overview(slide, workers, progress)
     white = estimate_white(overview.pixels)
-    measured = grown(overview.cells() != OUTSIDE)
+    measured = grown(overview.squares() != OUTSIDE)
     measures = measure_slide(slide, measured, white, stains, workers, progress)
     check_bright_field(thinned(measures.colours[measured]))
 
@@ -55,7 +55,7 @@ def map_slide(
     flaws = np.where(np.isin(flaws, list(flaws_named(keep))), np.uint8(Flaw.NONE), flaws)
     marked = flaws != Flaw.NONE
 
-    cells = overview.cells(bare=marked & marks.on_glass)
+    cells = overview.squares(bare=marked & marks.on_glass)
     cells[marked] = np.where((cells == TISSUE) & ~marks.on_glass, LEFT_OUT, OUTSIDE)[marked]
     usable = measured & ~grown(marked) & (overview.padding == 0)
     # Where two cores have different glass, the darker glass passes for tissue. Being flat, it still parts them.
@@ -80,7 +80,7 @@ def map_slide(
 
 
 def _all_marks(overview: Overview, measures: Measures, white: Array, stains: Stains) -> Marks:
-    tissue = overview.cells() == TISSUE
+    tissue = overview.squares() == TISSUE
     if tissue.size < FEWEST_SQUARES:
         return Marks(np.zeros(tissue.shape, np.uint8), np.zeros_like(tissue))
     marks = find_marks(measures, tissue, overview.padding, white, stains)

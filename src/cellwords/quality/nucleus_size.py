@@ -10,7 +10,7 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.slide.base import Slide
-from cellwords.slide.tissue import CELL_UM
+from cellwords.slide.tissue import MAP_SQUARE_UM
 from cellwords.slide.window import Window
 from cellwords.stain.density import density_table
 from cellwords.stain.model import Stains
@@ -30,7 +30,7 @@ _LOW_POWER = 0.4  # µm per pixel; only from here can the truth be half the stat
 
 def contradicts_pixel_size(slide: Slide, stains: Stains, cellularity: Array, sound: Array) -> bool:
     """Whether each of the most cellular blocks of `sound` tissue does so. One odd block proves nothing."""
-    block = min(_LARGEST_BLOCK, *(int(side * slide.known_pixel_size / CELL_UM) for side in slide.shape))
+    block = min(_LARGEST_BLOCK, *(int(side * slide.known_pixel_size / MAP_SQUARE_UM) for side in slide.shape))
     if block < _SMALLEST_BLOCK:
         return False
     rows, columns = (side // block for side in sound.shape)
@@ -41,7 +41,7 @@ def contradicts_pixel_size(slide: Slide, stains: Stains, cellularity: Array, sou
     darkness = by_block(cellularity.astype(np.float32)) * (by_block(sound) > 0.9)
     ranked = np.argsort(-darkness, axis=None, kind="stable")[:_BLOCKS]
     places = [divmod(int(number), columns) for number in ranked if darkness.flat[number] > _CELLULAR]
-    level, side = slide.reduced(_SPACING / slide.known_pixel_size), round(block * CELL_UM / _SPACING)
+    level, side = slide.reduced(_SPACING / slide.known_pixel_size), round(block * MAP_SQUARE_UM / _SPACING)
     # Large nuclei are weak evidence, which does not outweigh a scanner's word.
     may_be_too_large = slide.pixel_size_source != "file" and slide.known_pixel_size >= _LOW_POWER
 

@@ -9,7 +9,7 @@ import numpy as np
 from cellwords.arrays import Array
 from cellwords.progress import Progress
 from cellwords.slide.base import Slide
-from cellwords.slide.tissue import CELL_UM, NEAR, TISSUE
+from cellwords.slide.tissue import MAP_SQUARE_UM, NEAR, TISSUE
 from cellwords.slide.window import Window, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import padding_mask
@@ -31,7 +31,7 @@ class Overview:
     padding: Array
     pixels: Array
 
-    def cells(self, bare: Array | None = None) -> Array:
+    def squares(self, bare: Array | None = None) -> Array:
         """TISSUE, NEAR or OUTSIDE for each square. What darkens the `bare` squares is not tissue."""
         stained = self.stained if bare is None else np.where(bare, 0, self.stained)
         covered = (stained >= _LEAST_COVER).view(np.uint8)
@@ -42,7 +42,7 @@ class Overview:
 
 def take_overview(slide: Slide, workers: Workers, progress: Progress) -> Overview:
     """Read all of a slide at 4 µm per pixel."""
-    step = CELL_UM / slide.known_pixel_size
+    step = MAP_SQUARE_UM / slide.known_pixel_size
     shape = tuple(math.ceil(side / step) for side in slide.shape)
     image = np.empty((shape[0] * _SIDE, shape[1] * _SIDE, 3), np.uint8)
     windows = tiles(image.shape, 256)
@@ -61,7 +61,7 @@ def take_overview(slide: Slide, workers: Workers, progress: Progress) -> Overvie
 def _shares(block: Array, white: Array) -> Array:
     """The share of each square that is stained, and that is padding."""
     density = optical_density(block, white)
-    padding = padding_mask(block, round(PADDING_UM / CELL_UM * _SIDE), rim=1)
+    padding = padding_mask(block, round(PADDING_UM / MAP_SQUARE_UM * _SIDE), rim=1)
     if padding is None:
         padding = np.zeros(block.shape[:2], bool)
     stained = (np.maximum(density[..., 0], density[..., 1]) > FAINTEST) & ~padding

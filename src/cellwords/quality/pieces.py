@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from cellwords.arrays import Array
 from cellwords.quality.squares import from_nearest
-from cellwords.slide.tissue import CELL_UM
+from cellwords.slide.tissue import MAP_SQUARE_UM
 from cellwords.slide.window import Window
 from cellwords.stain.density import estimate_white
 
@@ -67,7 +67,7 @@ def thinned(colours: Array) -> Array:
 def values_under(squares: Array, window: Window, spacing: float, step: int = 1) -> Array:
     """For every `step`-th pixel of a window, on a grid of `spacing` µm, the value of the square that holds it."""
     rows, columns = (
-        np.clip((np.arange(start, stop, step) + 0.5) * (spacing / CELL_UM), 0, size - 1).astype(int)
+        np.clip((np.arange(start, stop, step) + 0.5) * (spacing / MAP_SQUARE_UM), 0, size - 1).astype(int)
         for start, stop, size in zip(window[:2], window[2:], squares.shape, strict=True)
     )
     return squares[rows].take(columns, axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.slide.base import Slide, downsampling
-from cellwords.slide.tissue import CELL_UM
+from cellwords.slide.tissue import MAP_SQUARE_UM
 from cellwords.slide.window import Window
 
 SIDE = 16  # pixels along a square
@@ -27,7 +27,7 @@ class SquareReader:
         size = self.slide.known_pixel_size
         sizes = [size * downsampling(self.slide.shape, level.shape) for level in self.slide.levels]
         number = max(n for n, own in enumerate(sizes) if own <= max(_COARSEST_LEVEL, size))
-        return number, CELL_UM / sizes[number]
+        return number, MAP_SQUARE_UM / sizes[number]
 
     def read(self, squares: Window, samples: int) -> tuple[Array, Array]:
         """The block at 1 µm; and the level's own pixels, not averaged, at `samples` places along each square."""

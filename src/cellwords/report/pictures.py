@@ -64,10 +64,10 @@ def quality_view(slide: Slide, result: AnyResult, longest: int = 1000) -> Array:
     view, tissue = _View.of(slide, Window.of(slide.shape), longest), result.tissue
     rows, columns = (
         np.minimum((np.arange(side) + 0.5) * view.step // tissue.step, squares - 1).astype(int)
-        for side, squares in zip(view.shown.shape, tissue.cells.shape, strict=True)
+        for side, squares in zip(view.shown.shape, tissue.squares.shape, strict=True)
     )
     squares = np.ix_(rows, columns)
-    flaws, left_out = tissue.flaws[squares], tissue.cells[squares] == LEFT_OUT
+    flaws, left_out = tissue.flaws[squares], tissue.squares[squares] == LEFT_OUT
     for flaw in tissue.left_out:
         marked = left_out & (flaws == flaw)
         tint = np.array(as_rgb(FLAW_COLOURS[flaw]))

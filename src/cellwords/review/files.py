@@ -27,10 +27,10 @@ def load_model(path: PathLike) -> StoredModel:
     CellwordsError
         If the file is damaged, holds something else, or comes from a newer release.
     """
-    models = {analysis.model.KIND: analysis.model for analysis in all_analyses()}
-    models[TissueModel.KIND] = TissueModel
+    models = {analysis.model.FORMAT: analysis.model for analysis in all_analyses()}
+    models[TissueModel.FORMAT] = TissueModel
     with read_container(path, models) as contents:
-        return models[contents.kind].from_contents(contents)
+        return models[contents.format_name].from_contents(contents)
 
 
 def load_result(path: PathLike) -> AnyResult:
@@ -53,4 +53,4 @@ def load_result(path: PathLike) -> AnyResult:
     """
     analyses = {analysis.result_format: analysis for analysis in all_analyses()}
     with read_container(path, analyses) as contents:
-        return from_contents(analyses[contents.kind], contents)
+        return from_contents(analyses[contents.format_name], contents)

@@ -12,7 +12,7 @@ from cellwords.slide.quality import Cause, Flaw
 from cellwords.slide.regions import Regions
 from cellwords.slide.window import Window, tiles
 
-CELL_UM = 16.0  # the side of one square of the map
+MAP_SQUARE_UM = 16.0  # the side of one square of the map
 
 # What a square is to an analysis. The numbers are stored in results.
 OUTSIDE = 0  # glass, or outside the regions
@@ -27,16 +27,16 @@ _SAMPLE_WINDOWS = 24
 
 @dataclass(frozen=True)
 class Tissue:
-    """A map of a slide in squares of `CELL_UM`.
+    """A map of a slide in squares of `MAP_SQUARE_UM`.
 
     Attributes
     ----------
-    cells
+    squares
         For each square, OUTSIDE, NEAR, TISSUE or LEFT_OUT.
     pixel_size, shape
         Those of the slide at full resolution.
     regions
-        The regions to which `cells` is cut.
+        The regions to which `squares` is cut.
     flaws
         The quality map: a `Flaw` for each square of the whole slide.
     slide_causes
@@ -45,7 +45,7 @@ class Tissue:
         For each square of the whole slide, the number of its nearest piece of tissue, from 0.
     """
 
-    cells: Array
+    squares: Array
     pixel_size: float
     shape: tuple[int, int]
     regions: Regions
@@ -55,26 +55,26 @@ class Tissue:
 
     def __post_init__(self) -> None:
         if not self.flaws.size:
-            object.__setattr__(self, "flaws", np.zeros(self.cells.shape, np.uint8))
+            object.__setattr__(self, "flaws", np.zeros(self.squares.shape, np.uint8))
         if not self.pieces.size:
-            object.__setattr__(self, "pieces", np.zeros(self.cells.shape, np.uint16))
+            object.__setattr__(self, "pieces", np.zeros(self.squares.shape, np.uint16))
 
     @property
     def step(self) -> float:
         """Full-resolution pixels along a square."""
-        return CELL_UM / self.pixel_size
+        return MAP_SQUARE_UM / self.pixel_size
 
     def contains(self, points: Array) -> Array:
         """Which (row, column) points lie on or near sound tissue, and in the regions."""
         return is_searched(self.at(points)) & self.regions.contains(points)
 
     def at(self, points: Array) -> Array:
-        """The value in `cells` under each (row, column) point."""
-        return self.cells[self.cell_of(points)]
+        """The value in `squares` under each (row, column) point."""
+        return self.squares[self.square_of(points)]
 
-    def cell_of(self, points: Array) -> tuple[Array, Array]:
+    def square_of(self, points: Array) -> tuple[Array, Array]:
         """The row and the column of the square under each point."""
-        last = np.array(self.cells.shape) - 1
+        last = np.array(self.squares.shape) - 1
         rows, columns = np.clip((points + 0.5) // self.step, 0, last).astype(int).T
         return rows, columns
 
@@ -85,23 +85,23 @@ class Tissue:
         """
         if regions.include is None and regions.exclude is None:
             return replace(self, regions=regions)
-        squares = np.nonzero(self.cells)
-        values = self.cells[squares]
-        centres = (np.column_stack(squares) + 0.5) * self.step - 0.5
+        places = np.nonzero(self.squares)
+        values = self.squares[places]
+        centres = (np.column_stack(places) + 0.5) * self.step - 0.5
         inside = regions.contains(centres)
         on_edge = ~inside & is_searched(values)
         on_edge[on_edge] = regions.grown(self.step).contains(centres[on_edge])
         if not may_be_empty and not (values[inside] >= TISSUE).any():
             self._refuse_unless_on_tissue(regions)
-        cells = np.zeros_like(self.cells)
-        cells[squares] = np.where(inside, values, np.where(on_edge, NEAR, OUTSIDE))
-        return replace(self, cells=cells, regions=regions)
+        squares = np.zeros_like(self.squares)
+        squares[places] = np.where(inside, values, np.where(on_edge, NEAR, OUTSIDE))
+        return replace(self, squares=squares, regions=regions)
 
     def _refuse_unless_on_tissue(self, regions: Regions) -> None:
         """Regions that hold the centre of no square of tissue may still lie on one, if they are very small."""
         hint = "Are they this image's, in its full-resolution pixels, as x, y?"
         if regions.include is None:
-            if (self.cells >= TISSUE).any():
+            if (self.squares >= TISSUE).any():
                 raise CellwordsError(f"The excluded regions leave no tissue. {hint}")
             return
         if not regions.include.intersects(shapely.box(0, 0, *self.shape[::-1])):
@@ -112,10 +112,10 @@ class Tissue:
 
     def windows(self, shape: tuple[int, int], spacing: float, side: int) -> list[Window]:
         """The tiles, of a grid with `spacing` µm pixels, that have work in them."""
-        searched = is_searched(self.cells)
+        searched = is_searched(self.squares)
 
         def has_work(window: Window) -> bool:
-            top, left, bottom, right = (int(edge * (spacing / CELL_UM)) for edge in window)
+            top, left, bottom, right = (int(edge * (spacing / MAP_SQUARE_UM)) for edge in window)
             return bool(searched[top : bottom + 1, left : right + 1].any())
 
         return [window for window in tiles(shape, side) if has_work(window)]
@@ -130,7 +130,7 @@ class Tissue:
     @cached_property
     def patches(self) -> tuple[Array, Array]:
         """The (row, column) centre and the area in mm² of each square of sound tissue, cut at the image's edge."""
-        corners = np.argwhere(self.cells == TISSUE).astype(np.float32) * np.float32(self.step)
+        corners = np.argwhere(self.squares == TISSUE).astype(np.float32) * np.float32(self.step)
         sides = np.minimum(np.array(self.shape, np.float32) - corners, np.float32(self.step))
         return corners + sides / 2 - 0.5, sides.prod(axis=1) * np.float32((self.pixel_size / 1000) ** 2)
 
@@ -142,8 +142,8 @@ class Tissue:
     @cached_property
     def left_out(self) -> dict[Flaw, float]:
         """The share of the tissue in the regions that each flaw takes, largest first."""
-        counts = np.bincount(self.flaws[self.cells == LEFT_OUT])
-        total = np.count_nonzero(self.cells >= TISSUE)
+        counts = np.bincount(self.flaws[self.squares == LEFT_OUT])
+        total = np.count_nonzero(self.squares >= TISSUE)
         return {Flaw(code): float(counts[code] / total) for code in np.argsort(-counts, kind="stable") if counts[code]}
 
     @property
@@ -170,6 +170,6 @@ class Tissue:
         return ("overruled: " if score_anyway else "") + "; ".join(self.causes)
 
 
-def is_searched(cells: Array) -> Array:
-    """Which of these values of `Tissue.cells` an analysis looks at."""
-    return (cells == NEAR) | (cells == TISSUE)
+def is_searched(squares: Array) -> Array:
+    """Which of these values of `Tissue.squares` an analysis looks at."""
+    return (squares == NEAR) | (squares == TISSUE)

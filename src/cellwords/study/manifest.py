@@ -132,7 +132,7 @@ def tasks_for(
     """
     by_class = {type(model): model for model in models}
     if strays := by_class.keys() - {analysis.model for analysis in all_analyses()}:
-        raise CellwordsError(f"No analysis takes a {strays.pop().KIND} as its model.")
+        raise CellwordsError(f"No analysis takes a {strays.pop().FORMAT} as its model.")
     if unknown := settings.keys() - {name for each in all_analyses() for name in each.settings.model_fields}:
         raise CellwordsError(f"No analysis has the setting {unknown.pop()}.")
     tasks = []

@@ -19,15 +19,15 @@ _STEPS: dict[str, tuple[Step, ...]] = {
 }
 
 
-def current_version(kind: str) -> int:
+def current_version(format_name: str) -> int:
     """The version that is written today. A format that has never changed is at 1."""
-    return len(_STEPS.get(kind, ())) + 1
+    return len(_STEPS.get(format_name, ())) + 1
 
 
 def upgrade(contents: Contents, version: int) -> Contents:
     """Contents of an earlier version, as today's version holds them."""
     if version < 1:
         raise ValueError(f"there is no version {version}")
-    for step in _STEPS.get(contents.kind, ())[version - 1 :]:
+    for step in _STEPS.get(contents.format_name, ())[version - 1 :]:
         contents = step(contents)
     return contents

@@ -32,7 +32,7 @@ def _to_version_3(contents: Contents) -> Contents:
     arrays["column.stray"] = np.zeros_like(arrays["column.dab"])
     arrays["column.other_type"] = np.ones(count, np.int8)
     arrays["column.type_margin"] = np.ones(count, np.float16)
-    return Contents(contents.kind, contents.record | {"settings": settings}, arrays)
+    return Contents(contents.format_name, contents.record | {"settings": settings}, arrays)
 
 
 def _adapted_weak_cut_off(dab: Array, haze: Array, highest: float) -> float:

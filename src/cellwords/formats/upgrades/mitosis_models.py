@@ -17,7 +17,7 @@ def _to_version_2(contents: Contents) -> Contents:
 
 def _to_version_3(contents: Contents) -> Contents:
     """What the name of a model's features and the spelling of its classes implied is now written out."""
-    kind, old, arrays = contents
+    format_name, old, arrays = contents
     slope, intercept = old["calibration"]
     own_classes = [name for name in old["classes"] if name not in _BUILT_IN_CLASSES]
     record = {name: old[name] for name in ("name", "classes", "threshold", "history", "gamma")}
@@ -29,7 +29,9 @@ def _to_version_3(contents: Contents) -> Contents:
     kept = {name: arrays[name] for name in ("atoms", "owner", "memory", "memory_classes")}
     settings = old["describer_settings"]
     if old["describer"] == "paper":
-        return Contents(kind, record | {"extractor": "paper", "extractor_settings": settings, "context": None}, kept)
+        return Contents(
+            format_name, record | {"extractor": "paper", "extractor_settings": settings, "context": None}, kept
+        )
 
     has_context = {"network": False, "network in context": True}[old["describer"]]
     record |= {
@@ -46,7 +48,7 @@ def _to_version_3(contents: Contents) -> Contents:
         "network.large": arrays["large"],
         "network.ensemble": arrays.get("panel", np.empty(0, np.uint8)),
     }
-    return Contents(kind, record, kept | networks)
+    return Contents(format_name, record, kept | networks)
 
 
 STEPS = (_to_version_2, _to_version_3)

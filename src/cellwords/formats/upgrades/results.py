@@ -23,9 +23,9 @@ def after_0_2_0(contents: Contents, counted: Callable[[str], bool]) -> Contents:
 
     record["slide_causes"] = ["wrong stain"] if record.pop("stain_warning") else []
 
-    arrays["tissue.cells"] = arrays.pop("tissue")
+    arrays["tissue.squares"] = arrays.pop("tissue")
     arrays["regions"] = packed({"scored": record.pop("regions"), "searched": None})
 
     arrays["flag.points"] = np.empty((0, 2), np.float32)
     arrays["flag.labels"] = np.empty(0, str)
-    return Contents(contents.kind, record, arrays)
+    return Contents(contents.format_name, record, arrays)
