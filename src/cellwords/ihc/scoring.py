@@ -88,7 +88,8 @@ def score_ihc(
     >>> score_ihc(synthetic_ihc().image, pixel_size=0.5, marker="er").summary["allred_total"]
     6
     """
-    chosen = IhcSettings(**settings | {"marker": marker})
+    settings["marker"] = marker
+    chosen = IhcSettings(**settings)
     model, pool, regions = NucleusModel.of(model), Workers(workers, scheduler), regions or Regions()
     slide = as_slide(image, pixel_size)
     searched = regions.searched() if regions.others else regions

@@ -54,8 +54,8 @@ def analyse(
 
     def work(progress: Progress) -> Review:
         slide, loaded = make_slide(), analysis.model.of(model)
-        callbacks = arrivals.callbacks(slide, loaded)
-        result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **callbacks, **options)
+        keywords: dict[str, Any] = options | arrivals.callbacks(slide, loaded)
+        result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **keywords)
         return prepared(Review(result, slide, loaded) if preview else Review.resumed(result, slide, loaded))
 
     def show(review: Review) -> Points | Steps[Points]:

@@ -18,7 +18,7 @@ def dock(viewer: "Viewer", name: str) -> "QWidget":
     in_menu, in_scripts = f"{name} ({manifest.display_name})", f"{name} ({PLUGIN})"
     panel = viewer.window.dock_widgets.get(in_menu) or viewer.window.dock_widgets.get(in_scripts)
     if panel is None:
-        entry = next(each for each in manifest.contributions.widgets if each.display_name == name)
+        entry = next(each for each in manifest.contributions.widgets or () if each.display_name == name)
         panel = entry.get_callable()(viewer)
         viewer.window.add_dock_widget(panel, name=in_menu, area=entry.default_dock_area, tabify=entry.tabify)
     panel.parentWidget().show()

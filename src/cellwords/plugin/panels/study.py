@@ -124,7 +124,8 @@ class StudyPanel(DockedPanel):
             )
             return start + (f" Use Analyse for its {new_slides} new slides." if new_slides else "")
 
-        self.runner.start(lambda: Task(work, show), lambda message: message)
+        task: Task[tuple[Study, list[Entry], int], str] = Task(work, show)
+        self.runner.start(lambda: task, lambda message: message)
 
     def _show_observer(self) -> None:
         """The box names whoever is reviewing, also after a change of name that was refused."""
