@@ -41,6 +41,8 @@ plugins:
 nav:
   - Home: index.md
   - Start:
+      - first-slide.md
+      - first-study.md
       - qupath.md
       - glossary.md
   - Tasks:

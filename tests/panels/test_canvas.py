@@ -127,12 +127,12 @@ def test_a_failed_autosave_stays_in_sight_until_the_review_is_saved(viewer, user
     (tmp_path / "drive").touch()
     user.pick(panel.review_tab.gallery, 0)
     user.key("R")
-    qtbot.waitUntil(panel.unsaved.isVisible)
+    qtbot.waitUntil(panel.warning.isVisible)
     user.key(Qt.Key.Key_Right)
-    assert panel.unsaved.isVisible()
+    assert panel.warning.isVisible()
     panel.tabs.setCurrentWidget(panel.export_tab)
     saved = user.save(panel.export_tab.buttons["review"], panel, tmp_path / "b.cwreview")
-    assert not panel.unsaved.isVisible()
+    assert not panel.warning.isVisible()
     assert cw.load_result(saved).summary["user_decisions"] == 1
 
 

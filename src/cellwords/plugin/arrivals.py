@@ -18,6 +18,7 @@ from cellwords.plugin.preparing import prepared
 from cellwords.plugin.task import Steps
 from cellwords.plugin.views import MOST_DRAWN
 from cellwords.review.places import recovery_path
+from cellwords.review.queue import worth_a_look
 from cellwords.review.session import Review
 from cellwords.slide.base import Slide
 
@@ -65,7 +66,7 @@ class Arrivals:
         result = so_far()
         if self.early_review is None:
             self._may_review = not recovery_path(result).exists()
-            if not (self._may_review and len(result.listed)):
+            if not (self._may_review and len(worth_a_look(result))):
                 return
             self.early_review = prepared(Review.resumed(result, slide, model))
         self._partial_results.put(result)

@@ -22,12 +22,16 @@ def visible_window(viewer: ViewerModel, image: Image) -> Window:
     return Window(top, left, bottom, right)
 
 
+def magnification(viewer: ViewerModel, image: Image) -> float:
+    """How many pixels of the screen one of the image's spans."""
+    return float(viewer.scene.camera.zoom * np.linalg.norm(to_world(image)[:2, 0]))
+
+
 def centre_on(viewer: ViewerModel, image: Image, point: ArrayLike, widest: float = np.inf) -> None:
     """Centre a (row, column), and zoom in until the canvas's shorter side spans at most `widest` pixels."""
-    matrix, camera = to_world(image), viewer.scene.camera
-    world_per_pixel = np.linalg.norm(matrix[:2, 0])
-    camera.center = tuple((matrix @ np.append(point, 1))[:2])
-    camera.zoom = max(camera.zoom, min(viewer.canvas.size) / (widest * world_per_pixel))
+    camera, wanted = viewer.scene.camera, min(viewer.canvas.size) / widest
+    camera.center = tuple((to_world(image) @ np.append(point, 1))[:2])
+    camera.zoom *= max(wanted / magnification(viewer, image), 1)
 
 
 def fit(viewer: ViewerModel, image: Image, window: Window | None = None) -> None:

@@ -42,11 +42,11 @@ def run() -> None:
     """Hand over to napari until its window is closed."""
     import napari
 
-    from cellwords.plugin.preparing import warm_up_napari
+    from cellwords.plugin.preparing import warm_up
 
     # napari collects garbage whenever a layer is removed. Leaving out what is loaded by now makes that quick.
     gc.freeze()
-    warm_up_napari().add_done_callback(lambda _: gc.freeze())
+    warm_up().add_done_callback(lambda _: gc.freeze())
     napari.run()
 
 

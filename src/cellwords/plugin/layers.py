@@ -133,6 +133,8 @@ def slide_layer(slide: Slide, name: str) -> LayerData:
         options["metadata"] = {"path": str(slide.path), FILE_FACTS: {"scene": slide.scene, "origin": slide.origin}}
     if slide.pixel_size:
         options |= {"scale": (slide.pixel_size,) * 2, "units": ("um", "um")}
+    if slide.pixel_size_source == "user":
+        options["metadata"]["pixel_size"] = slide.pixel_size
     return levels if is_multiscale else levels[0], options, "image"
 
 

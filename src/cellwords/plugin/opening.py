@@ -1,6 +1,7 @@
 """Opening slides, annotations and reviews in a viewer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,8 +109,8 @@ def load(review: Review) -> LoadedReview:
         raise CellwordsError(
             f"The image of {source.name} ({source.file_name or 'never saved'}) was not found. Open it first."
         )
-    image = layers.slide_layer(review.slide.with_pixel_size(source.pixel_size), source.name)
-    return LoadedReview(prepared(review), image)
+    slide = replace(review.slide, pixel_size=source.pixel_size, pixel_size_source=source.pixel_size_source)
+    return LoadedReview(prepared(review), layers.slide_layer(slide, source.name))
 
 
 def show_loaded(loaded: LoadedReview, controller: Controller, spare: Markers | None = None) -> Steps[Points]:

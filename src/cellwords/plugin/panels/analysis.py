@@ -7,8 +7,8 @@ from typing import Any
 
 import napari
 from napari.layers import Image, Layer, Points, Shapes
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QTabWidget, QWidget
+from qtpy.QtCore import Qt, QTimer, Signal
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from cellwords import suffixes
 from cellwords.analysis.description import Analysis
@@ -29,10 +29,13 @@ from cellwords.plugin.task import Task
 from cellwords.plugin.views import ReviewView
 from cellwords.review.session import Review
 from cellwords.settings import Settings
+from cellwords.slide.quality import FLAW_COLOURS
 from cellwords.slide.regions import Regions
 
-_FIGURES_HEIGHT = 124
+_FIGURES_HEIGHTS = 60, 136  # on the smallest screen, and on a large one
+_TABS_TO_FIGURES = 4
 _PIXEL_SIZE_SHOWN = 1e-4  # µm; the box rounds to this
+_LEAST_SHARE_SHOWN = 0.0005
 _OVERRULE = "score_anyway"
 _NEED_A_RUN = ("keep",)  # settings that a finished result cannot follow
 
@@ -64,8 +67,14 @@ class AnalysisPanel(DockedPanel):
         self.warning = forms.text_label(style=f"{forms.SMALL_STYLE}; {forms.WARNING_STYLE}")
         self.figures = forms.text_label(style="font-weight: bold; font-size: 12px")
         self.notes = forms.text_label(style=forms.SMALL_STYLE)
-        outcome = forms.scrolling(forms.column(self.warning, self.figures, self.notes, None), _FIGURES_HEIGHT)
-        forms.column(self.header, self.tabs, outcome, self.runner, into=self, grow=self.tabs)
+        self.left_out = forms.text_label(style=forms.SMALL_STYLE)
+        self.left_out.setTextFormat(Qt.TextFormat.RichText)
+        outcome = forms.scrolling(forms.column(self.warning, self.figures, self.notes, self.left_out, None))
+        outcome.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # its text moves no button
+        outcome.setMinimumHeight(_FIGURES_HEIGHTS[0])
+        outcome.setMaximumHeight(_FIGURES_HEIGHTS[1])
+        layout = forms.column(self.header, self.tabs, outcome, self.runner, into=self, grow=outcome).layout()
+        layout.setStretchFactor(self.tabs, _TABS_TO_FIGURES)
         self.setMinimumWidth(forms.PANEL_WIDTH)
         self.setContentsMargins(2, 0, 6, 0)
         self._connect()
@@ -175,9 +184,8 @@ class AnalysisPanel(DockedPanel):
                 self.export_tab.model_files[self.view.result.model.hash] = model_file
             if self.controller.is_on_canvas(points):
                 self.take_keys()
-            if kept := len(self.view.result.decisions):
-                return f"The run has finished, and your {kept:,} decisions are kept. Press Enter to go on."
-            return "" if self.view.review.guidance.finished else "Press Enter to start the review."
+            kept = "Your earlier decisions are kept. " if len(self.view.result.decisions) else ""
+            return kept + ("" if self.view.review.guidance.finished else "Press Enter to go to the next cell.")
 
         self.runner.start(prepare, finished)
 
@@ -247,8 +255,9 @@ class AnalysisPanel(DockedPanel):
         for tab in (self.review_tab, self.regions_tab, self.export_tab):
             tab.refresh()
         result = self.view.result if self.view else None
-        self.figures.setText("\n".join(f"{name}: {value}" for name, value in result.headlines()) if result else "")
+        self.figures.setText(_figures(result) if result else "")
         self.notes.setText(_notes(result) if result else "")
+        self.left_out.setText(_left_out(result) if result else "")
         self._show_warning()
         if result and result.settings is not self._settings_shown:
             self._settings_shown = result.settings
@@ -274,7 +283,7 @@ def _warning(review: Review, entered_pixel_size: float) -> str:
     if review.save_error:
         return f"Your decisions are not saved. {review.save_error} Use Export > Save review."
     if result.is_partial:
-        return "These are only the cells found so far. You can review them now."
+        return "The run has not finished. You can already review these cells."
     if not math.isclose(entered_pixel_size, result.source.pixel_size, abs_tol=_PIXEL_SIZE_SHOWN):
         return f"These figures are for {result.source.pixel_size:g} µm pixels. Run again to use the new size."
     if result.withheld:
@@ -282,11 +291,26 @@ def _warning(review: Review, entered_pixel_size: float) -> str:
     return ""
 
 
+def _figures(result: AnyResult) -> str:
+    if result.is_partial:
+        return f"Found so far: {len(result.listed):,}"
+    return "\n".join(f"{name}: {value}" for name, value in result.headlines())
+
+
 def _notes(result: AnyResult) -> str:
-    """Why a figure is not given, then what was scored and what was left out."""
-    flaws = ", ".join(f"{flaw.label} {share:.1%}" for flaw, share in result.tissue.left_out.items() if share)
-    parts = {"Scored": result.summary["regions"], "Left out": flaws}
-    return " ".join([result.summary["notes"], *(f"{name}: {text}." for name, text in parts.items() if text)]).strip()
+    """Why a figure is not given, and what was scored."""
+    notes, scored = "" if result.is_partial else result.summary["notes"], result.summary["regions"]
+    return f"{notes} Scored: {scored}.".strip() if scored else notes
+
+
+def _left_out(result: AnyResult) -> str:
+    """The key to the quality map's layer, with the share of the scored tissue that each flaw takes."""
+    entries = [
+        forms.legend_entry(FLAW_COLOURS[flaw], f"{flaw.label} {share:.1%}")
+        for flaw, share in result.tissue.left_out.items()
+        if share >= _LEAST_SHARE_SHOWN
+    ]
+    return f"Left out: {' '.join(entries)}" if entries else ""
 
 
 def _has_regions(layer: Layer) -> bool:

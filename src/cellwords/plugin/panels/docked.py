@@ -5,7 +5,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from cellwords.plugin.controller import controller_of
-from cellwords.plugin.preparing import warm_up_napari
+from cellwords.plugin.preparing import warm_up
 
 
 class DockedPanel(QWidget):
@@ -16,7 +16,7 @@ class DockedPanel(QWidget):
         self.controller = controller_of(viewer)
         self.viewer = self.controller.viewer
         self._is_behind = False
-        warm_up_napari()
+        warm_up()
         _, _, width, height = self.viewer.window.geometry()
         QTimer(self, singleShot=True, timeout=lambda: self._settle(width, height)).start(0)  # once it is docked
 
@@ -34,7 +34,8 @@ class DockedPanel(QWidget):
         window = docked.parentWidget()
         self.arrange(window, docked)
         window.layout().activate()
-        if window.height() > height:  # napari stacks a new panel under the others before it makes a tab of it
+        # napari stacks a new panel under the others before it makes a tab of it. A resizing by anyone else stays.
+        if window.height() > height and window.width() == width and not window.isMaximized():
             window.resize(width, height)
 
     def _visibility_changed(self, is_in_front: bool) -> None:

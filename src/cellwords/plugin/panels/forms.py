@@ -1,5 +1,6 @@
 """The controls that panels are made of. Each takes a tooltip, so that none is without one."""
 
+import html
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -112,6 +113,11 @@ def text_label(text: str = "", style: str = "") -> QLabel:
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return label
+
+
+def legend_entry(colour: str, text: str) -> str:
+    """A coloured dot and its meaning, as rich text."""
+    return f'<span style="color: {colour}">●</span>{html.escape(text)}'
 
 
 def table(tooltip: str, titles: Sequence[str] = ()) -> QTableWidget:

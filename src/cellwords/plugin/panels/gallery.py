@@ -23,7 +23,7 @@ KEPT, REJECTED = "✓", "✗"
 
 _SIDE, _FRAME = 64, 3  # pixels
 _FRAMED_SIDE = _SIDE + 2 * _FRAME
-_CAPTION_LINE = 14
+_CAPTION_HEIGHT = 28  # two lines
 _MOST_KEPT_PICTURES = 50 * PAGE
 
 
@@ -40,13 +40,13 @@ class Gallery(QListWidget):
 
     picked = Signal(int)  # a row of the result's cells
 
-    def __init__(self, on_error: Callable[[str], None], caption_lines: int) -> None:
+    def __init__(self, on_error: Callable[[str], None]) -> None:
         super().__init__(
             toolTip=f"Click a cell to go to it. Its frame shows its class. You have decided those with {KEPT}, "
             f"and left those with {REJECTED} out of the count.",
             styleSheet=forms.SMALL_STYLE,
         )
-        height = _FRAMED_SIDE + caption_lines * _CAPTION_LINE + 8
+        height = _FRAMED_SIDE + _CAPTION_HEIGHT + 8
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setMovement(QListWidget.Movement.Static)
@@ -112,13 +112,15 @@ class Gallery(QListWidget):
 
 
 def captions(result: AnyResult, rows: Array) -> list[str]:
-    """Under each cell: the user's verdict, the value by which it was called, and its flag."""
+    """Under each cell: the user's verdict, the value by which it was called, and its flag or else its class."""
     is_counted = result.cells.among(*result.classes.counted)[rows]
     verdicts = np.where(result.cells.decided[rows], np.where(is_counted, f"{KEPT} ", f"{REJECTED} "), "")
     values = ["added" if np.isnan(value) else f"{value:.2f}" for value in result.strengths(rows)]
-    flag = result.analysis.flag
-    flags = [_flag_caption(flag.name, value) if flag else "" for value in result.flag_values(rows)]
-    return ["".join(parts) for parts in zip(verdicts, values, flags, strict=True)]
+    if flag := result.analysis.flag:
+        second_lines = [_flag_caption(flag.name, value) for value in result.flag_values(rows)]
+    else:
+        second_lines = [f"\n{name}" for name in legend_names(result, rows)]
+    return ["".join(parts) for parts in zip(verdicts, values, second_lines, strict=True)]
 
 
 def _flag_caption(name: str, probability: float) -> str:

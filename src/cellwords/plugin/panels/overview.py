@@ -20,7 +20,7 @@ from cellwords.plugin.views import HOTSPOT_COLOUR, ReviewView
 
 TITLE = "overview"
 
-_HEIGHT, _LOWEST, _THUMBNAIL_SIDE = 170, 100, 480  # pixels
+_HEIGHT, _LOWEST, _THUMBNAIL_SIDE = 170, 50, 480  # pixels
 _MOST_PIXELS_READ = 10_000**2  # a larger image with no pyramid gets no picture
 _MOST_DOTS = 2000
 _VIEW_COLOUR = "#1040FF"

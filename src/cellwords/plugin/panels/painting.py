@@ -152,6 +152,7 @@ class PaintPanel(ToolPanel):
 
     def map(self, *, whole_slide: bool) -> None:
         def prepare() -> Task[tuple[TissueModel, TissueMap], str]:
+            self._after_stroke.stop()  # this map takes in every stroke so far, and no map of the view must replace it
             lesson = self._lesson()
             points, in_view = lesson.painted_points(), camera.visible_window(self.viewer, lesson.image)
 

@@ -1,6 +1,5 @@
 """The Review tab: cut-offs, the gallery, where the review stands, and the buttons that mirror the keys."""
 
-import html
 from collections.abc import Callable
 
 import numpy as np
@@ -38,7 +37,7 @@ class ReviewTab(QWidget):
         self.more_keys: dict[str, Action] = {}  # that the panel of one analysis adds
         self._bindings: Bindings | None = None
         self.histogram = HistogramView(analysis.classes)
-        self.gallery = Gallery(lambda text: runner.say(text, error=True), caption_lines=2 if analysis.flag else 1)
+        self.gallery = Gallery(lambda text: runner.say(text, error=True))
         self.order = QComboBox(toolTip="Which cells the gallery lists, and in what order.")
         self.order.addItems(list(Order))
         self.progress = QLabel(alignment=Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -225,4 +224,4 @@ def _legend(result: AnyResult) -> str:
     rows = np.concatenate([result.listed[:: len(result.listed) // _MOST_IN_LEGEND + 1], result.near_misses[:1]])
     names = set(legend_names(result, rows).categories)
     in_order = [name for name in result.classes.names if name in names] + sorted(names - set(result.classes.names))
-    return " ".join(f'<span style="color: {colour_of(result, name)}">●</span>{html.escape(name)}' for name in in_order)
+    return " ".join(forms.legend_entry(colour_of(result, name), name) for name in in_order)

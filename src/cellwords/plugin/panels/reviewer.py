@@ -75,6 +75,8 @@ class Reviewer(QObject):
         if self.order is Order.GUIDED:
             point = self.review.next_cell()
             self._point_at(None if point is None else np.asarray(point), centre=True)
+            if point is None and not self.review.result.is_partial:
+                self.said.emit("No more cells need to be decided. You can still click any cell and correct it.")
             return
         onward = np.roll(self.queue, -(self.place or 0))
         undecided = onward[~self.review.result.cells.decided[onward]]
