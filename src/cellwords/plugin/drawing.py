@@ -29,7 +29,7 @@ class _Style(NamedTuple):
     smallest: int  # screen pixels; kept low, so that markers do not hide the tissue when zoomed out
 
 
-_STYLES = {"ring": _Style(RING_UM, 0.07, 30.0, 7), "outline": _Style(12.0, 0.04, 18.0, 0)}
+_STYLES = {"ring": _Style(RING_UM, 0.07, 30.0, 8), "outline": _Style(12.0, 0.04, 18.0, 0)}
 
 
 def rgba(colours: Sequence[str]) -> Array:
