@@ -71,7 +71,7 @@ def ihc(viewer: Viewer) -> None:
 
 
 def normalising(viewer: Viewer) -> None:
-    viewer.open_sample(PLUGIN, "real_ihc")
+    viewer.open_sample(PLUGIN, "synthetic_ihc")
     panel = dock(viewer, "Compare normalisers")
     panel.run_button.click()
     take(viewer, "normalising")
