@@ -79,7 +79,7 @@ def alike(ours: Array, theirs: Array) -> str:
 
 def colour_races(he: Array, ihc: Array, folder: Path) -> Iterator[Race]:
     target = np.ascontiguousarray(he[-600:, -600:])
-    for method, goals in (("spcn", (10, 20)), ("macenko", (4, 8)), ("reinhard", (2, 3)), ("histogram", (2, 3))):
+    for method, goals in (("spcn", (10, 20)), ("macenko", (4, 8)), ("reinhard", (4, 4)), ("histogram", (4, 4))):
         ours, peers = cw.Normalizer(method).fit(target), rivals.normalisers(method, target)
         for shape, goal in zip((SMALL, LARGE), goals, strict=True):
             image = inputs.sized(he, shape)
@@ -100,7 +100,7 @@ def colour_races(he: Array, ihc: Array, folder: Path) -> Iterator[Race]:
         smooth = cw.stress(image, iterations=200, seed=1).astype(float)
         return "noise {:.2f}, GEGL's {:.2f}".format(*((x - smooth).std() for x in (ours, theirs)))
 
-    yield Race("`stress` 720×900", 50, partial(cw.stress, image), {"GEGL": stress}, noise, nothing)
+    yield Race("`stress` 720×900", 150, partial(cw.stress, image), {"GEGL": stress}, noise, nothing)
     same = lambda ours, theirs: f"{np.mean(ours.labels == theirs):.0%} same labels"  # noqa: E731
     yield Race(
         "`rssfca` 720×900", 50, partial(cw.rssfca, image), {"scikit-fuzzy": partial(rivals.c_means, image)}, same

@@ -7,7 +7,8 @@ import cellwords as cw
 from benchmarks import artefacts
 from cellwords.colour.settings import METHODS
 from cellwords.slide.base import LazyLevel
-from tests.helpers import beside_glass, share_found, warmth
+from cellwords.slide.window import tiles
+from tests.helpers import beside_glass, glass, share_found, warmth
 
 SIZE = 0.5
 
@@ -86,3 +87,14 @@ def test_ink_on_a_large_slide_is_kept_at_every_power_without_reading_all_of_it(f
     assert (normalised.levels[2][:][:, 125:150] == artefacts.PENS["blue"]).all()
     assert (normalised.levels[0][9000:9100, :100] != slide.levels[0][9000:9100, :100]).mean() > 0.5
     assert sum(read) < 0.3 * 16_000**2
+
+
+def test_scattered_tissue_is_normalised_alike_in_any_tiles(fields):
+    image = glass((1300, 1500), 244)
+    image[500:700, 300:600], image[1200:, 1400:] = fields["hdab"].image[:200, :300], fields["hdab"].image[:100, :100]
+    level = cw.Normalizer().transform(cw.Slide([image], 1.0)).levels[0]
+    whole = level[:]
+    assert whole[:400].mean() > 254
+    assert whole[500:700, 300:600].std() > 20
+    for window in tiles(whole.shape, 550):
+        np.testing.assert_array_equal(level[window.slices], whole[window.slices])

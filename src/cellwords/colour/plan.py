@@ -47,11 +47,13 @@ class Plan:
 
         def read(window: Window) -> Array:
             original = pixels[window.slices]
-            if self.stretching and self.protection.is_bare(window, downsampling):
+            part = self.protection.occupied_part(window, downsampling) if self.stretching else window
+            if part is None:
                 return self._whitened(original)
-            out = self._recoloured(stretched, window)
+            out = self._recoloured(stretched, part)
             if self.stretching and (glass := self.protection.glass(window, downsampling)) is not None:
-                cv2.copyTo(self._whitened(original), glass.view(np.uint8), out)
+                tissue, out, inside = out, self._whitened(original), part.inside(window).slices
+                cv2.copyTo(tissue, (~glass[inside]).view(np.uint8), out[inside])
             self.protection.restore(out, original, window, downsampling)
             if original.min() <= BLACK:
                 _restore_padding(out, pixels, window, downsampling)

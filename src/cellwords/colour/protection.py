@@ -68,9 +68,17 @@ class Protection:
             return None
         return values_under(grown(self._flaws != Flaw.NONE), window, self.pixel_size, step)
 
-    def is_bare(self, window: Window, downsampling: float) -> bool:
-        """Whether a window of a level shows nothing but glass."""
-        return not self.occupied[self._squares(window, downsampling).slices].any()
+    def occupied_part(self, window: Window, downsampling: float) -> Window | None:
+        """The part of a level's window outside which there is only glass; None if it is all glass."""
+        squares = self._squares(window, downsampling)
+        left, top, width, height = cv2.boundingRect(self.occupied[squares.slices].astype(np.uint8))
+        if not width:
+            return None
+        if (height, width) == squares.shape:
+            return window
+        part = Window(top, left, top + height, left + width).moved(*squares.origin)
+        side = MAP_SQUARE_UM / (self.pixel_size * downsampling)
+        return window.overlap(Window(*(round(edge * side) for edge in part)).grown(2))
 
     def glass(self, window: Window, downsampling: float) -> Array | None:
         """A mask of the pixels of a window that lie in squares of bare glass; None if there are none."""

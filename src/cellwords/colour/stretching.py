@@ -90,6 +90,8 @@ class Stretching:
 
 def read_mirrored(pixels: Level, window: Window) -> Array:
     inside = window.clipped(pixels.shape)
+    if inside == window:
+        return np.require(pixels[window.slices], requirements=["C", "W"])
     borders = (
         inside.top - window.top,
         window.bottom - inside.bottom,

@@ -60,6 +60,6 @@ def _averaged(block: Array, factor: int) -> Array:
 
 def _resized(block: Array, whole: tuple[float, float], shape: tuple[int, int], interpolation: int) -> Array:
     """A block of which `whole` pixels would fill `shape`. Where the slide ends before that, it is mirrored."""
-    rows, columns = (int(np.clip(round(block.shape[n] * shape[n] / whole[n]), 1, shape[n])) for n in range(2))
+    rows, columns = (min(max(round(block.shape[n] * shape[n] / whole[n]), 1), shape[n]) for n in range(2))
     resized = cv2.resize(block, (columns, rows), interpolation=interpolation)
     return cv2.copyMakeBorder(resized, 0, shape[0] - rows, 0, shape[1] - columns, cv2.BORDER_REFLECT)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max
 
 BLACK = 4
 _DARK_BORDER = 45  # a camera's black is lighter than a scanner's padding
@@ -11,6 +11,9 @@ _DARK_BORDER = 45  # a camera's black is lighter than a scanner's padding
 
 def padding_mask(image: Array, run: int, rim: int = 2) -> Array | None:
     """Black pixels in a straight run of at least `run`, and a `rim` round them; None if there are none."""
+    step = max(run // 2, 1)  # every run crosses one of these rows or columns, even where the image's edge cuts it
+    if min(channel_max(image[::step]).min(), channel_max(image[:, ::step]).min()) > BLACK:
+        return None
     black = cv2.inRange(image, (0, 0, 0), (BLACK, BLACK, BLACK))
     if cv2.countNonZero(black) < min(run, *black.shape):
         return None

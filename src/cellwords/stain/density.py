@@ -34,8 +34,13 @@ def optical_density(rgb: Array, white: Array | float = 255.0) -> Array:
 def look_up(rgb: Array, table: Array) -> Array:
     """Send each channel of 8-bit colours through its column of a table of shape (256, 3)."""
     out = np.empty(rgb.shape, table.dtype)
-    _look_up(np.require(rgb, np.uint8, ["C", "W"]).reshape(-1), np.ascontiguousarray(table.T), out.reshape(-1))
+    _look_up(_writable(rgb).reshape(-1), np.ascontiguousarray(table.T), out.reshape(-1))
     return out
+
+
+def _writable(rgb: Array) -> Array:
+    """The one kind of array that the kernels are compiled for."""
+    return np.array(rgb, np.uint8, order="C", copy=None if rgb.flags.writeable else True)
 
 
 @kernel
@@ -65,7 +70,7 @@ def spread_sample(image: Array, count: int) -> Array:
 
 def estimate_white(pixels: Array) -> Array:
     """The colour of glass, from pixels of shape (n, 3), also where none of them is glass."""
-    white, filler_share = _lightest(np.require(pixels, np.uint8, ["C", "W"]))
+    white, filler_share = _lightest(_writable(pixels))
     # Pure white is a scanner's filler if there is other glass, and is the glass if there is none.
     if white.max() >= DARKEST_GLASS and (white.mean() > 200 or filler_share < 0.02):
         return _without_stain(white)

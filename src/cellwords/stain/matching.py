@@ -18,7 +18,7 @@ class Levels:
     table: Array
 
     def __call__(self, image: Array) -> Array:
-        return look_up(image, np.clip(np.rint(self.table), 0, 255).astype(np.uint8))
+        return look_up(image, np.rint(self.table).clip(0, 255).astype(np.uint8))
 
 
 def rebalance(white: Array, new_white: Array | float) -> Levels:
