@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
-import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.slide.base import Slide, downsampling
