@@ -236,3 +236,14 @@ def test_learning_keeps_a_copy_of_a_finished_review(tmp_path, stored, nuclei):
     (kept,) = (tmp_path / "earlier-reviews").iterdir()
     assert cw.Review.open(kept).result.summary == finished
     assert cw.Review.open(stored).result.summary == review.result.summary
+
+
+def test_an_indeterminate_category_is_finished_only_by_a_sign_off(nuclei):
+    share = nuclei.summary["percent_positive"]
+    review = cw.Review(nuclei.with_settings(marker="ki67", fewest_ki67=50, ki67_high_from=share - 0.2))
+    review.decide(nuclei.points[nuclei.table["class"] == "positive"][0], "positive")
+    while (cell := review.next_cell()) is not None:
+        review.decide(cell, review.result.cells.names_of(review.guidance.rows[:1])[0])
+    assert (review.result.summary["ki67_band"], review.is_finished) == ("indeterminate", False)
+    review.sign_off()
+    assert (review.result.summary["ki67_band"], review.is_finished) == ("high", True)

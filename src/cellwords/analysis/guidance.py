@@ -28,6 +28,8 @@ class Guidance:
         The cells of this stage of the review, decided or not, in an order that deciding does not change.
     offer
         The centre of the disc that `rows` are in, if it is a new one that may score higher. `message` says why.
+    needs_sign_off
+        Whether the outcome is given only once the reviewer signs off, though no cell is left to decide.
     """
 
     rows: Array
@@ -35,6 +37,7 @@ class Guidance:
     optional: Array = field(default_factory=no_rows)
     shown: Array = field(default_factory=no_rows)
     offer: tuple[float, float] | None = None
+    needs_sign_off: bool = False
 
     @property
     def finished(self) -> bool:

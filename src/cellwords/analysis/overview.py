@@ -40,7 +40,10 @@ def is_finished(result: AnyResult) -> bool:
     """Whether a reviewer has signed the result off, or decided all that could change it."""
     if result.is_partial:
         return False
-    return result.signed_off or (len(result.labelled.rows) > 0 and result.analysis.guide(result).finished)
+    if result.signed_off or not len(result.labelled.rows):
+        return result.signed_off
+    guidance = result.analysis.guide(result)
+    return guidance.finished and not guidance.needs_sign_off
 
 
 def save_with_overview(result: AnyResult, path: PathLike, *, with_regions: bool = True) -> None:

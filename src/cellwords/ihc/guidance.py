@@ -36,10 +36,10 @@ def guide(result: IhcResult) -> Guidance:
     sign_off = _SIGN_OFF if category == INDETERMINATE else ""
     if INDETERMINATE not in categories(bounds, allred_intensity(counts), settings).values():
         message = f"More checking cannot change the category: it is {by_counts}.{sign_off}"
-        return Guidance(no_rows(), message, optional=waiting, shown=shown)
+        return Guidance(no_rows(), message, optional=waiting, shown=shown, needs_sign_off=bool(sign_off))
     if not len(waiting):
         message = f"The most doubtful nuclei are decided. The case is {by_counts}, but near a cut-off.{sign_off}"
-        return Guidance(waiting, message, shown=shown)
+        return Guidance(waiting, message, shown=shown, needs_sign_off=bool(sign_off))
     low, high = (100 * float(share) for share in bounds)
     message = f"The nuclei in doubt could make it from {low:.1f}% to {high:.1f}%. {len(waiting)} are left to check."
     return Guidance(waiting, message, shown=shown)
