@@ -61,10 +61,12 @@ def test_tiled_equals_untiled(he, paper, monkeypatch, preset):
 
 
 @pytest.mark.parametrize("inset", [1, 6, 14])
-def test_a_cell_at_the_edge_is_a_candidate_once(he, inset):
+def test_a_cell_at_the_edge_is_a_candidate(he, inset):
     row, column = he.points[np.argmin(he.points[:, 0])].astype(int)
     candidates = cw.extract_candidates(he.image[row - inset :], 0.25)
-    assert (np.hypot(*(candidates - (inset, column)).T) < NEAR * 0.6).sum() == 1
+    assert share_found([(inset, column)], candidates, NEAR * 0.6) == 1
+    detections = cw.detect_mitoses(he.image[row - inset :], 0.25, threshold=0.01).points
+    assert (np.hypot(*(detections - (inset, column)).T) < NEAR).sum() <= 1
 
 
 @pytest.mark.parametrize("image", [glass(), np.full((300, 400, 3), 255, np.uint8), np.zeros((300, 400, 3), np.uint8)])

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import cellwords as cw
 from cellwords.analysis.classes import CellClass
 from cellwords.mitosis.calibration import Calibration, Opinion, fit_logistic, inherited, updated
+from cellwords.mitosis.corrections import errors_spared
 from cellwords.mitosis.examples import from_decisions
 from cellwords.mitosis.explanation import explain
 from cellwords.mitosis.model import MitosisModel
@@ -123,6 +124,12 @@ def test_rejecting_the_likeliest_detections_removes_others_and_says_how_many(cro
     assert len(review.result.points) < before
     assert f"{before - len(review.result.points)} fewer detections, 0 new" in review.account
     assert "25 decisions" in review.account
+
+
+def test_doubtful_new_detections_count_as_harm_unless_false_ones_go():
+    assert errors_spared(dropped=np.array([0.0, 0.25]), added=np.array([])) == 1.5
+    assert errors_spared(dropped=np.array([]), added=np.array([0.4, 0.55])) < 0
+    assert errors_spared(dropped=np.array([0.0]), added=np.array([0.4, 0.55])) > 0
 
 
 def test_cells_picked_by_eye_or_added_by_hand_are_not_representative(crowded):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellwords.analysis.description import Learnt
+from cellwords.arrays import Array
 from cellwords.mitosis.examples import from_decisions
 from cellwords.mitosis.learning import learn
 from cellwords.mitosis.model import MitosisModel
@@ -11,24 +12,31 @@ from cellwords.mitosis.settings import TrainingSettings
 from cellwords.progress import Progress
 from cellwords.slide.base import Slide
 
+_OVERRATED_BY = 0.15  # decided cells are the high scorers, so what they teach overrates the cells left below them
+
 
 def learn_from_review(result: MitosisResult, model: MitosisModel, slide: Slide | None, progress: Progress) -> Learnt:
     """A retrained model, or `model` itself where the decisions show no gain."""
     examples = from_decisions(result, slide, model.extractor, progress)
     learnt = learn(examples, model.extractor, TrainingSettings(), model, progress)
     decisions = len(examples.labels)
-    if "unchanged" in learnt.history:
+    rescored = result.rescored(learnt)
+    gone, new = np.setdiff1d(result.listed, rescored.listed), np.setdiff1d(rescored.listed, result.listed)
+    would_harm = errors_spared(rescored.values("score", gone), rescored.values("score", new)) < 0
+    if "unchanged" in learnt.history or (would_harm and learnt.classes == model.classes):
         return Learnt(
             model,
             f"Your {decisions} decisions show no gain from retraining, so the model is kept as it was. "
             "Decide more cells, in the order offered, and try again.",
         )
-    rescored = result.rescored(learnt)
-    gone = len(np.setdiff1d(result.listed, rescored.listed))
-    new = len(np.setdiff1d(rescored.listed, result.listed))
     accepted = int(examples.is_mitosis.sum())
     return Learnt(
         learnt,
-        f"Among the cells that you have not decided: {gone} fewer detections, {new} new. That rests on your "
-        f"{decisions} decisions, {accepted} of them mitoses. {learnt.accuracy}",
+        f"Among the cells that you have not decided: {len(gone)} fewer detections, {len(new)} new. "
+        f"That rests on your {decisions} decisions, {accepted} of them mitoses. {learnt.accuracy}",
     )
+
+
+def errors_spared(dropped: Array, added: Array) -> float:
+    """How many fewer errors to expect, given the probabilities of the detections that are dropped and added."""
+    return float((1 - 2 * dropped).sum() + (2 * (added - _OVERRATED_BY) - 1).sum())
