@@ -51,11 +51,14 @@ def write_slide(path: Path, field: Array, gigapixels: float, tissue: float) -> N
             file.write(np.vstack([np.hstack(small[row]) for row in is_tissue]), subfiletype=1, **options)
 
 
-def measure(job: list[str], slide: Path, workers: int) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory(dir=slide.parent) as out:
+def measure(
+    job: list[str], slide: Path, workers: int, environment: dict[str, str] | None = None
+) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in MB."""
+    with tempfile.TemporaryDirectory() as out:
         start, peak = time.perf_counter(), 0
         words = [sys.executable, "-m", "cellwords", *job, str(slide), "--workers", str(workers), "--out", out]
-        process = psutil.Popen(words, stdout=subprocess.DEVNULL)
+        process = psutil.Popen(words, stdout=subprocess.DEVNULL, env=environment)
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
