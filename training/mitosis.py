@@ -1,13 +1,14 @@
 """Rebuild the shipped mitosis model. docs/training.md gives the command, and where the images come from."""
 
 import logging
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from training.mitosis_assembly import assembled, calibrated
+from training.mitosis_assembly import assembled, fitted_calibration
 from training.mitosis_rounds import Trainer
 from training.mitosis_sources import Origin, generated_fields, labelled_fields, patches, unlabelled
 
@@ -18,7 +19,7 @@ def main(
     tumour_fields: Annotated[Path, typer.Option(help="A folder of unlabelled fields of tumour.")],
     tumour_slides: Annotated[Path, typer.Option(help="A folder of unlabelled whole slides of tumour.")],
     benign_slides: Annotated[Path, typer.Option(help="A folder of whole slides with almost no mitoses.")],
-    leave_out: Annotated[list[str], typer.Option(help="A slide not to train on. The labelled ones calibrate.")],
+    leave_out: Annotated[list[str], typer.Option(help="A slide not to train on. Labelled ones calibrate, and then join.")],
     out: Annotated[Path, typer.Option()],
     checkpoints: Path = Path("checkpoints"),
     effort: Annotated[float, typer.Option(help="Multiplies the training steps and the area that is mined.")] = 1.0,
@@ -33,9 +34,11 @@ def main(
         *generated_fields(),
     ]
     checkpoints.mkdir(parents=True, exist_ok=True)
-    networks, pool = Trainer(sources, checkpoints, effort, seed).train()
+    trainer = Trainer(sources, checkpoints, effort, seed)
+    networks, pool = trainer.train()
     unseen = [source for source in sources if source.left_out and source.origin == Origin.LABELLED]
-    calibrated(assembled(networks, pool, seed), unseen).save(out)
+    calibration = fitted_calibration(assembled(networks, pool, seed), unseen)
+    replace(assembled(*trainer.finished(networks, pool), seed), calibration=calibration).save(out)
 
 
 if __name__ == "__main__":

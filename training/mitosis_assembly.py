@@ -28,15 +28,16 @@ from training.mitosis_rounds import Networks, export_screen
 from training.mitosis_sources import Source
 
 # Chosen on the slides and patients that are left out.
-SCREEN_FROM, MORE_VIEWS_FROM = -1.5, (-2.5, -1.5)
-CONTEXT = Context(look_alike_from=-1.0, usual=300.0, fewest=120.0, weight=0.6)
+SCREEN_FROM, MORE_VIEWS_FROM = -1.5, (-2.5, -1.5, -1.0)
+CONTEXT = Context(look_alike_from=-1.0, usual=300.0, fewest=120.0, weight=0.5)
+ATYPIA_OFFSET = 0.5  # added to the logit, so that both kinds are recognised about equally often
 
 APPEARANCE_FEATURES = 40
 PROJECTED_EXAMPLES, REHEARSED_EXAMPLES = 3000, 400
 WORDS = TrainingSettings(atoms=16, background_atoms=24)
 PENALTY = 0.05
 INTERCEPT_SPREAD, WEIGHT_SPREAD = 2.0, 0.5  # of the calibration, about the verdict as it is
-THRESHOLD = 0.35  # for probabilities, F1 is highest at half of that F1
+THRESHOLD = 0.3  # for probabilities, F1 is highest at half of that F1
 
 
 class DescribingJudge(nn.Module):
@@ -53,7 +54,7 @@ class DescribingJudge(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         logits, features = self.judge(image)
-        return torch.cat([logits[:, :2], self.projection(features)], 1)
+        return torch.cat([_verdicts(logits), self.projection(features)], 1)
 
 
 class TerseJudge(nn.Module):
@@ -64,7 +65,11 @@ class TerseJudge(nn.Module):
         self.judge = judge
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.judge(image)[0][:, :2]
+        return _verdicts(self.judge(image)[0])
+
+
+def _verdicts(logits: Tensor) -> Tensor:
+    return logits[:, :2] + torch.tensor([0.0, ATYPIA_OFFSET])
 
 
 def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
@@ -88,11 +93,12 @@ def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
     every = np.ones(len(labels), bool)
     examples = Examples(features, labels, np.zeros(len(labels), int), np.zeros(len(labels)), every, every)
     model = WordFitter(examples, extractor, WORDS, penalty=PENALTY).fit(np.arange(len(labels)))
-    return replace(model, name="mitosis", calibration=Calibration(slope=0.0, intercept=0.0, verdict_weight=1.0))
+    as_they_are = Calibration(slope=0.0, intercept=0.0, verdict_weight=1.0)
+    return replace(model, name="mitosis", calibration=as_they_are, threshold=THRESHOLD)
 
 
-def calibrated(model: MitosisModel, left_out: Iterable[Source]) -> MitosisModel:
-    """The model whose scores are probabilities on labelled fields that it has not seen, with its threshold."""
+def fitted_calibration(model: MitosisModel, left_out: Iterable[Source]) -> Calibration:
+    """What makes a model's scores probabilities on labelled fields that it has not seen."""
     verdicts, hits, mitoses = [], [], 0
     for source in left_out:
         result = detect_mitoses(source.open(), model=model)
@@ -108,4 +114,4 @@ def calibrated(model: MitosisModel, left_out: Iterable[Source]) -> MitosisModel:
     called = expit(calibration.intercept + calibration.verdict_weight * verdict) >= THRESHOLD
     f1 = float(rates((called & hit).sum(), called.sum(), np.array(mitoses))["f1"])
     log.info("With slides left out: %s, F1 %.3f", calibration, f1)
-    return replace(model, calibration=calibration, threshold=THRESHOLD, history=model.history | {"f1_after": f1})
+    return calibration

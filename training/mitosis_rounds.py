@@ -37,6 +37,8 @@ SECOND_JUDGE = Round("judge-1", Quota(0, 60, 25), 3000, 8e-4)
 DISTILLING = Round("screen-2", Quota(0, 60, 10), 8000, 6e-3)
 LAST_JUDGE = Round("judge-2", Quota(300, 25, 30), 6000, 7e-4)
 QUICK_JUDGE = replace(LAST_JUDGE, name="quick-judge", steps=7000, rate=3e-3)
+FINISHING = Round("judge-3", Quota(0, 40, 30), 2200, 3e-4)
+QUICK_FINISHING = replace(FINISHING, name="quick-judge-3", rate=1e-3)
 
 
 class Networks(NamedTuple):
@@ -62,6 +64,15 @@ class Trainer:
         quick_judge = train_judge(mobilenet_judge(), pool, *self._schedule(QUICK_JUDGE))
         judge.side = JUDGE_SIDE
         return Networks(screen, quick_judge, train_judge(judge, pool, *self._schedule(LAST_JUDGE))), pool
+
+    def finished(self, networks: Networks, pool: Pool) -> tuple[Networks, Pool]:
+        """The judges after a last round that takes in the left-out patients. Whole slides stay left out."""
+        pool = self._enlarged(pool, FINISHING, networks.screen, networks.quick_judge)
+        left_out = pool.table["left_out"] & pool.table["origin"].isin(SLIDES)
+        pool = Pool(pool.crops, pool.table.assign(left_out=left_out))
+        quick_judge = train_judge(networks.quick_judge, pool, *self._schedule(QUICK_FINISHING))
+        second_judge = train_judge(networks.second_judge, pool, *self._schedule(FINISHING))
+        return Networks(networks.screen, quick_judge, second_judge), pool
 
     def first_screen(self) -> nn.Module:
         screen, pools = Screen(), [self.mitoses()]
