@@ -19,7 +19,9 @@ def main(
     tumour_fields: Annotated[Path, typer.Option(help="A folder of unlabelled fields of tumour.")],
     tumour_slides: Annotated[Path, typer.Option(help="A folder of unlabelled whole slides of tumour.")],
     benign_slides: Annotated[Path, typer.Option(help="A folder of whole slides with almost no mitoses.")],
-    leave_out: Annotated[list[str], typer.Option(help="A slide not to train on. Labelled ones calibrate, and then join.")],
+    leave_out: Annotated[
+        list[str], typer.Option(help="A slide not to train on. Labelled ones calibrate, and then join.")
+    ],
     out: Annotated[Path, typer.Option()],
     checkpoints: Path = Path("checkpoints"),
     effort: Annotated[float, typer.Option(help="Multiplies the training steps and the area that is mined.")] = 1.0,

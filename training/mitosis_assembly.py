@@ -29,7 +29,7 @@ from training.mitosis_sources import Source
 
 # Chosen on the slides and patients that are left out.
 SCREEN_FROM, MORE_VIEWS_FROM = -1.5, (-2.5, -1.5, -1.0)
-CONTEXT = Context(look_alike_from=-1.0, usual=300.0, fewest=120.0, weight=0.5)
+CONTEXT = Context(look_alike_from=-1.0, usual=300.0, fewest=120.0, weight=0.75)
 ATYPIA_OFFSET = 0.5  # added to the logit, so that both kinds are recognised about equally often
 
 APPEARANCE_FEATURES = 40
@@ -37,7 +37,7 @@ PROJECTED_EXAMPLES, REHEARSED_EXAMPLES = 3000, 400
 WORDS = TrainingSettings(atoms=16, background_atoms=24)
 PENALTY = 0.05
 INTERCEPT_SPREAD, WEIGHT_SPREAD = 2.0, 0.5  # of the calibration, about the verdict as it is
-THRESHOLD = 0.3  # for probabilities, F1 is highest at half of that F1
+THRESHOLD = 0.4  # about the highest that finds nine in ten of the left-out patients' mitoses
 
 
 class DescribingJudge(nn.Module):
