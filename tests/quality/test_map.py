@@ -125,6 +125,12 @@ def test_a_blurred_part_is_left_out_and_the_rest_is_scored(fields, stains):
         ("hdab", artefacts.blur, 2, Cause.OUT_OF_FOCUS),
         ("he", artefacts.fade, 0.2, Cause.FADED),
         ("hdab", artefacts.fade, 0.2, Cause.FADED),
+        (
+            "he",
+            lambda image, *_: artefacts.expose(artefacts.fade(image, SIZE, 0.6), SIZE, 1.3),
+            None,
+            Cause.OVEREXPOSED,
+        ),
         ("hdab", artefacts.expose, 1.4, Cause.OVEREXPOSED),
         ("he", lambda image, *_: image[..., ::-1], None, Cause.SWAPPED_CHANNELS),
     ],

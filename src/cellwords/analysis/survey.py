@@ -16,7 +16,7 @@ from cellwords.quality.shadows import lightened
 from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
 from cellwords.slide.grid import Grid
-from cellwords.slide.quality import Cause, Flaw
+from cellwords.slide.quality import Flaw
 from cellwords.slide.regions import Regions
 from cellwords.slide.tissue import MAP_SQUARE_UM, Tissue, is_searched
 from cellwords.slide.window import Window, even_side
@@ -64,11 +64,6 @@ class Survey:
     @property
     def grid(self) -> Grid:
         return self.slide.grid(self.spacing)
-
-    @property
-    def stain_warning(self) -> str:
-        """A sentence if the stain is not the one that the job needs, or else nothing."""
-        return Cause.WRONG_STAIN.advice if Cause.WRONG_STAIN in self.tissue.slide_causes else ""
 
     @cached_property
     def has_colour(self) -> bool:

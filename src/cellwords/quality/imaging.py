@@ -20,9 +20,9 @@ _FOCUS_SIDE = 7  # squares over which focus is judged
 _PALEST_NUCLEUS = {"he": 0.18, "hdab": 0.11}  # density in red light
 _FEWEST_NUCLEI = {"he": 0.06, "hdab": 0.02}  # the share of squares that show one, in cellular tissue
 _FEWEST_IN_STROMA = 0.006  # the same, in dense collagen
-_MOST_CLIPPED = {"he": 0.09, "hdab": 0.14}  # the share of pure white between the nuclei
+_MOST_CLIPPED = 0.14  # the share of clipped pixels
 _DEEP_COUNTERSTAIN = 0.28  # density in red light
-_CELLULAR = 0.3  # the share of squares that show a nucleus, in other tissue than fat
+_CELLULAR = {"he": 0.1, "hdab": 0.3}  # the share of squares that show a nucleus, in other tissue than fat
 _STAIN_SIDE = 25  # squares over which fading and exposure are judged
 
 
@@ -32,7 +32,7 @@ def find_poor_imaging(measures: Measures, tissue: Array, white: Array, stains: S
     nuclei = local_mean(darkest[..., 0] > _PALEST_NUCLEUS[stains], tissue, _STAIN_SIDE)
     flaws = np.zeros(tissue.shape, np.uint8)
     flaws[_is_faded(measures, tissue, darkest, nuclei, white, stains)] = Flaw.FADING
-    flaws[_is_overexposed(measures, tissue, darkest, stains) & (nuclei > _CELLULAR)] = Flaw.CLIPPING
+    flaws[_is_overexposed(measures, tissue, darkest, stains) & (nuclei > _CELLULAR[stains])] = Flaw.CLIPPING
     flaws[_is_blurred(measures, tissue, stains)] = Flaw.BLUR
     return flaws * grown(tissue)
 
@@ -62,12 +62,13 @@ def _is_blurred(measures: Measures, tissue: Array, stains: Stains) -> Array:
 
 def _is_overexposed(measures: Measures, tissue: Array, darkest: Array, stains: Stains) -> Array:
     """Many scanners clip the glass, which does no harm while the counterstain stays deep."""
-    clipped = local_mean(measures.clipped, tissue * measures.contrast**2, _STAIN_SIDE)
-    overexposed = _with_doubtful(clipped > _MOST_CLIPPED[stains], clipped > 0.7 * _MOST_CLIPPED[stains])
+    weights = tissue if stains == "he" else tissue * measures.contrast**2  # white counts only between nuclei
+    clipped = local_mean(measures.clipped, weights, _STAIN_SIDE)
+    overexposed = _with_doubtful(clipped > _MOST_CLIPPED, clipped > 0.7 * _MOST_CLIPPED)
     if not overexposed.any():
         return overexposed
     red, blue = darkest[..., 0], darkest[..., 2]
-    is_counterstain = tissue & (red > np.maximum(1.1 * blue, 0.05)) & (blue < 0.7)
+    is_counterstain = tissue if stains == "he" else tissue & (red > np.maximum(1.1 * blue, 0.05)) & (blue < 0.7)
     return overexposed & (local_mean(red > _DEEP_COUNTERSTAIN, is_counterstain, _STAIN_SIDE) < 0.3)
 
 

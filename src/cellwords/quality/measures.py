@@ -19,7 +19,8 @@ _BLOCK = 32  # squares along the block that one job reads
 _MOST_COLOURS = 4_000_000  # pixels that are kept of a whole slide
 _GREY_DENSITY = np.minimum(density_table()[:, 0], 1.2)  # capped, since the logarithm magnifies noise near black
 _DETAIL_UM, _NUCLEUS_UM = 0.8, 2.5  # Gaussian widths that part fine detail from nuclei, and nuclei from their ground
-_CLIPPED = (253, 253, 253), (255, 255, 255)
+# Overexposed H-DAB turns pure white. In H&E red is lost first, and red is the light that shows the nuclei.
+_CLIPPED = {"he": ((254, 0, 0), (255, 242, 255)), "hdab": ((253, 253, 253), (255, 255, 255))}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Measures:
     grain, detail, contrast
         The root mean square of grey density in structures of about 1 µm, of up to 3 µm, and of the size of nuclei.
     clipped, pigment
-        The shares of pixels that are pure white, and that are pigment.
+        The shares of pixels that are clipped, and that are pigment.
     colours
         Some of the square's own pixels, on an axis before the channels.
     """
@@ -103,7 +104,7 @@ def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> 
         grain=np.sqrt(_means(grain**2, SIDE)),
         detail=np.sqrt(_means(detail**2, SIDE)),
         contrast=np.sqrt(_means((smooth - ground) ** 2, SIDE)),
-        clipped=_means(cv2.inRange(image, *_CLIPPED), SIDE) / np.float32(255),
+        clipped=_means(cv2.inRange(image, *_CLIPPED[stains]), SIDE) / np.float32(255),
         pigment=_means(find_pigment(image, white, stains).astype(np.float32), SIDE),
         colours=sample.reshape(rows, samples, columns, samples, 3).swapaxes(1, 2).reshape(rows, columns, -1, 3),
     )

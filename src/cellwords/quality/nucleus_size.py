@@ -18,12 +18,12 @@ from cellwords.stain.model import Stains
 _SPACING = 0.5  # µm per pixel
 _LARGEST_BLOCK, _SMALLEST_BLOCK = 12, 4  # squares along a block
 _BLOCKS = 2
-_CELLULAR = 0.15  # the mean of the squares' darkest densities in red light, in a block that has enough nuclei
+_CELLULAR = 0.08  # the mean of the squares' darkest densities in red light, in a block that has enough nuclei
 _DENSITY = np.minimum(density_table()[:, 0], 1.2)
 _WIDTHS = 0.3, 0.6, 1.2, 2.4, 4.8  # µm; the Gaussians that part five bands of spots, from specks to clumps
 
 # Limits, in doublings of strength, which lie beyond a lymph node on one side and a pleomorphic carcinoma on the other.
-_MOST_SPECKS, _MOST_GRANULES = 0.25, 0.6
+_MOST_SPECKS, _MOST_GRANULES = 0.65, 0.6
 _LEAST_OF_BOTH = -4.3
 _LOW_POWER = 0.4  # µm per pixel; only from here can the truth be half the stated size
 
