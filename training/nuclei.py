@@ -19,7 +19,8 @@ from training.nuclei_fitting import Batches, Source, as_model, judge, train
 from training.nuclei_network import NucleusNet, as_tensors, start_from
 from training.tissue_encoders import HeEncoder, IhcEncoder, export_encoder
 
-STEPS, RATES = (3500, 6500), (2.5e-3, 1.8e-3)  # with a quarter of the fields left out, and then with all
+# Three stages: with a quarter of the fields left out, with all, and with brown blood in a share of the crops.
+STEPS, RATES, BLOODY = (3500, 6500, 1500), (2.5e-3, 1.8e-3, 6e-4), 0.07
 NODE_FIELDS, GENERATED_FIELDS, BENIGN_FIELDS = 60, 40, 32
 CALIBRATION_BATCHES = 4
 
@@ -56,7 +57,7 @@ def fit(
     network: NucleusNet,
     earlier: NucleusModel,
     sources: dict[str, Source],
-    steps: tuple[int, int],
+    steps: tuple[int, int, int],
     checkpoints: Path,
     seed: int,
 ) -> NucleusNet:
@@ -69,7 +70,10 @@ def fit(
     model = as_model(network)
     for name, source in sources.items():
         log.info("%s, left out: %s", name, judge(model, source.split()[1].fields))
-    return train(network, Batches([*sources.values()], seed + 1), steps[1], RATES[1], checkpoints / "nuclei-all.pt")
+    batches = Batches([*sources.values()], seed + 1)
+    network = train(network, batches, steps[1], RATES[1], checkpoints / "nuclei-all.pt")
+    batches = Batches([*sources.values()], seed + 2, BLOODY)
+    return train(network, batches, steps[2], RATES[2], checkpoints / "nuclei-blood.pt")
 
 
 if __name__ == "__main__":

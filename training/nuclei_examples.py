@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from cellwords.arrays import Array
 from cellwords.stain.density import DAB, HAEMATOXYLIN, optical_density, transmit, unit
 from training.common import random_warp, refocus, warp
+from training.nuclei_blood import blood
 from training.nuclei_fields import SAME_NUCLEUS, Field
 
 SIDE = 128
@@ -51,10 +52,13 @@ def lymphocyte_patches(fields: list[Field]) -> Array:
     return np.array(patches, np.float32)
 
 
-def examples(field: Field, lymphocytes: Array | None, twinned: bool, rng: np.random.Generator) -> list[Example]:
+def examples(
+    field: Field, lymphocytes: Array | None, twinned: bool, bloody: bool, rng: np.random.Generator
+) -> list[Example]:
     """A random crop; and if it is `twinned`, the same again with its DAB changed.
 
     Some of `lymphocytes` are grafted into it, so that they are not known by their slide alone.
+    If it is `bloody`, brown blood lies between its nuclei.
     """
     size = np.array(field.image.shape[:2])
     near = field.points[rng.choice(len(field.points), p=_shares(field.labels[:, 3] + 0.5))]
@@ -62,17 +66,21 @@ def examples(field: Field, lymphocytes: Array | None, twinned: bool, rng: np.ran
     matrix = random_warp(centre, SIDE, 0.13, rng, upright=rng.random() < 0.6)
     crop = _cut(field, matrix, rng)
     inside = cv2.warpAffine(np.ones(size, np.uint8), matrix, (SIDE, SIDE), flags=cv2.WARP_INVERSE_MAP)
-    is_glass = cv2.blur(crop.density.max(axis=2), (5, 5))[::2, ::2] < 0.05
+    is_empty = cv2.blur(crop.density.max(axis=2), (5, 5))[::2, ::2] < 0.05
     if lymphocytes is not None:
         crop = _graft(crop, lymphocytes, rng)
     changes = (False, True) if twinned else (rng.random() < 0.25,)
     images = np.array([_restain(crop, change_dab, rng) for change_dab in changes])
+    if bloody:
+        picture, opacity = blood(crop.masks, crop.points, rng)
+        images = np.rint(images + opacity[..., None] * (picture - images.astype(np.float32))).astype(np.uint8)
+        is_empty |= opacity[::2, ::2] > 0.5
     images[:, inside == 0] = OUTSIDE
 
     judged = cv2.dilate(inside, np.ones((3, 3), np.uint8))
     distance, nuclei = _peaks(crop.points[crop.is_marked])
     _, epithelial = _peaks(crop.points[crop.labels[:, 0] == 1])
-    known = 1 if field.complete else np.where((distance < SAME_NUCLEUS) | is_glass, 1, UNMARKED_WEIGHT)
+    known = 1 if field.complete else np.where((distance < SAME_NUCLEUS) | is_empty, 1, UNMARKED_WEIGHT)
     marks_tumour_only = not field.is_marked.all()
     heat = [nuclei, epithelial, judged[::2, ::2] * known * field.teaches_finding, judged[::2, ::2] * marks_tumour_only]
     types = _type_maps(crop)

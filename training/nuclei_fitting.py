@@ -51,8 +51,9 @@ class Source:
 class Batches:
     """Every batch holds the sources in about their shares, which keeps the batch norms' statistics steady."""
 
-    def __init__(self, sources: list[Source], seed: int) -> None:
-        self.sources, self.rng = sources, np.random.default_rng(seed)
+    def __init__(self, sources: list[Source], seed: int, bloody: float = 0.0) -> None:
+        """`bloody` is the share of the crops that get brown blood."""
+        self.sources, self.bloody, self.rng = sources, bloody, np.random.default_rng(seed)
         self.limits = np.cumsum([source.share for source in sources])
         patches = (lymphocyte_patches(source.fields) for source in sources)
         self.lymphocytes = [some for some in patches if len(some)]
@@ -69,7 +70,7 @@ class Batches:
         field, lymphocytes = source.fields[self.rng.integers(len(source.fields))], None
         if self.lymphocytes and self.rng.random() < source.grafted:
             lymphocytes = self.lymphocytes[self.rng.integers(len(self.lymphocytes))]
-        return examples(field, lymphocytes, twinned, self.rng)
+        return examples(field, lymphocytes, twinned, self.rng.random() < self.bloody, self.rng)
 
 
 def train(network: NucleusNet, batches: Batches, steps: int, rate: float, checkpoint: Path) -> NucleusNet:

@@ -170,7 +170,8 @@ def test_real_fields_with_their_dab_removed_have_no_positive_nucleus(real_data):
     ):
         image = cw.open_slide(real_data / "ihc" / name).levels[0]
         model = fit_stains(image[::3, ::3].reshape(-1, 3), "hdab")
-        summary = cw.score_ihc(transmit(model.separate(image)[..., :1] * model.vectors[0], model.white), size).summary
+        blue = transmit(model.separate(image)[..., :1] * model.vectors[0], model.white)
+        summary = cw.score_ihc(blue, size, cells="all").summary
         assert (summary["positive"], summary["nuclei"] > 20) == (0, True)
 
 

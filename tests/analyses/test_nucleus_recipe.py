@@ -25,7 +25,7 @@ def test_a_few_steps_of_the_recipe_give_a_model_that_finds_nuclei(ihc, tmp_path)
     shipped = cw.NucleusModel.of(None)
     fields = nuclei_fields.generated_fields(4, shipped, np.random.default_rng(0))
     sources = {"generated": nuclei_fitting.Source(fields, 1.0)}
-    network = nuclei.fit(nuclei_network.NucleusNet(pretrained=False), shipped, sources, (3, 3), tmp_path, seed=0)
+    network = nuclei.fit(nuclei_network.NucleusNet(pretrained=False), shipped, sources, (3, 3, 3), tmp_path, seed=0)
 
     nuclei_fitting.as_model(network).save(tmp_path / "new.cellwords")
     result = cw.score_ihc(ihc.image, 0.5, model=tmp_path / "new.cellwords", cells="all")
