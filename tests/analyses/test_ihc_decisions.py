@@ -7,6 +7,7 @@ import shapely
 from skimage.segmentation import expand_labels
 
 import cellwords as cw
+from cellwords.ihc.checks import staining_causes
 from cellwords.samples import synthetic_ihc
 from cellwords.stain.density import DAB, optical_density, transmit
 from tests.helpers import glass
@@ -110,6 +111,13 @@ def test_a_sound_control_does_not_hide_the_pigment_on_the_patients_piece(negativ
     assert (patient["quality"], patient["asco_cap"]) == ("stain is not nuclear", None)
     assert (control["quality"], control["allred_total"]) == ("ok", 8)
     assert result.with_pieces(["Piece 1"]).summary["percent_positive"] is None
+
+
+@pytest.mark.parametrize(("confidence", "causes"), [(0.75, []), (0.42, ["stain is not nuclear"])])
+def test_brown_that_runs_on_past_doubtful_nuclei_is_not_nuclear(confidence, causes):
+    values = {"area": 30, "haematoxylin": 0.3, "haze": 0, "dab": 0.5, "centre": 0.5, "confidence": confidence}
+    columns = {name: np.full(1000, value) for name, value in values.items()}
+    assert staining_causes(columns | {"stray": np.repeat([0.7, 0.1], [280, 720])}) == causes
 
 
 def test_a_pixel_size_that_the_nuclei_contradict_gets_no_score(ihc):

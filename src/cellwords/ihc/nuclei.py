@@ -19,6 +19,7 @@ SPACING = 0.5  # µm per pixel of the network's input
 _STAINS = "haematoxylin", "dab", "haze", "stray", "centre"
 _FAINTEST = 0.025  # a nucleus has at least this density in some channel
 _GREY = 0.8  # a speck on bare glass whose channels are this alike is dust
+_SPECK_UM2 = 12.0  # and so is one this small
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class NucleusFinder:
             "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
             "features": maps.features_at(centres).astype(np.float16),
         }
-        kept = self._is_stained_tissue(densities.inside, points)
+        kept = self._is_stained_tissue(densities.inside, columns["area"], points)
         return TileFinds(points[kept], rows_of(columns, kept), rows_of(vectors, kept))
 
     def _read(self, window: Window) -> tuple[Array, Window]:
@@ -72,12 +73,13 @@ class NucleusFinder:
                 columns[name][on_piece] = values
         return columns
 
-    def _is_stained_tissue(self, density: Array, points: Array) -> Array:
+    def _is_stained_tissue(self, density: Array, areas: Array, points: Array) -> Array:
         """False for what the network took for a nucleus, but is blank, ink or dust."""
         is_on_glass = (self.survey.whole_tissue.at(points) != TISSUE) | (not self.survey.has_colour)
         is_grey = density.min(axis=1) > _GREY * density.max(axis=1)
+        is_dust = is_on_glass & (is_grey | (areas < _SPECK_UM2))
         is_visible = density.max(axis=1) > _FAINTEST
-        return is_visible & ~is_ink(density, "hdab") & ~(is_on_glass & is_grey)
+        return is_visible & ~is_ink(density, "hdab") & ~is_dust
 
 
 def _type_columns(heat: Array, types: Array) -> dict[str, Array]:
