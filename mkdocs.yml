@@ -48,6 +48,7 @@ nav:
   - Tasks:
       - mitoses.md
       - ihc.md
+      - regions.md
       - normalising.md
       - quality.md
       - training.md
@@ -61,6 +62,7 @@ nav:
       - methods.md
       - colour-methods.md
       - accuracy.md
+      - nucleus-model.md
       - speed.md
   - The project:
       - contributing.md
