@@ -121,6 +121,8 @@ def slide_layer(slide: Slide, name: str) -> LayerData:
     """A slide as napari layer data, in µm where its pixel size is known."""
     levels = pyramid(slide) if max(slide.shape) > FIELD_SIDE else [slide.levels[0][:]]
     is_multiscale = len(levels) > 1
+    if is_multiscale and len(levels) == len(slide.levels):
+        levels[-1][:]  # decoded into the reader's cache now, since napari asks for it on the UI thread
     options: LayerOptions = {
         "name": name,
         "rgb": True,

@@ -94,11 +94,16 @@ def drawn_in(layer: Shapes, image: Image) -> list[tuple[Region, list[int]]]:
     """A layer's regions in an image's pixels, each with the numbers of the shapes that make it up."""
     exact: dict[bytes, _Part] = layer.metadata.get(EXACT_OUTLINES, {})
     names, classes = (layers.text_feature(layer, feature).tolist() for feature in ("name", "class"))
+    lies_on_image = np.array_equal(layers.to_world(layer), layers.to_world(image))
+
+    def onto_image(xy: Array) -> Array:
+        return layers.on_image(xy[:, ::-1], layer, image)[:, ::-1]
+
     areas, members = [], dict[tuple[int, str, str], list[int]]()
     for number, (shape_type, corners) in enumerate(zip(layer.shape_type, layer.data, strict=True)):
         part = exact.get(_key(corners))
         area = napari_shape(shape_type, corners[:, -2:]) if part is None else _joined([part.polygon, *part.specks])
-        areas.append(shapely.transform(area, lambda xy: layers.on_image(xy[:, ::-1], layer, image)[:, ::-1]))
+        areas.append(area if lies_on_image else shapely.transform(area, onto_image))
         region = len(exact) + number if part is None else part.region  # a new or edited shape stands alone
         members.setdefault((region, names[number], classes[number]), []).append(number)
     return [

@@ -166,10 +166,10 @@ class ReviewTab(QWidget):
             return "Next cell (Enter)", reviewer.go_to_next
         if reviewer.review.result.is_partial:
             return "Wait for more cells", None
-        if not reviewer.review.is_finished:
-            return f"Sign off ({SIGN_OFF})", reviewer.toggle_sign_off
-        if len(guidance.optional):
+        if reviewer.review.is_finished and len(guidance.optional):
             return "Check the rest", reviewer.finish_counting
+        if not reviewer.review.result.signed_off:
+            return f"Sign off ({SIGN_OFF})", reviewer.toggle_sign_off
         return "The review is finished", None
 
     def _go_on(self, reviewer: Reviewer) -> None:

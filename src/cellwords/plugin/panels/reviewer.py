@@ -77,7 +77,10 @@ class Reviewer(QObject):
             self._point_at(None if point is None else np.asarray(point), centre=True)
             if point is None and not self.review.result.is_partial:
                 self.said.emit("No more cells need to be decided. You can still click any cell and correct it.")
-            return
+        else:
+            self._go_along_gallery()
+
+    def _go_along_gallery(self) -> None:
         onward = np.roll(self.queue, -(self.place or 0))
         undecided = onward[~self.review.result.cells.decided[onward]]
         self.go_to(undecided[0] if len(undecided) else None)
@@ -117,11 +120,17 @@ class Reviewer(QObject):
         if self._has_area:
             self._decide_area(label)
             return
-        if (row := self.current) is not None:
-            self.review.decide(self.review.result.cells.points[row], label)
-            if self._is_browsing:
-                return
-        self.go_to_next()
+        if (row := self.current) is None:
+            self.go_to_next()
+            return
+        was_finished = self.review.guidance.finished
+        self.review.decide(self.review.result.cells.points[row], label)
+        if self._is_browsing:
+            return
+        if was_finished and self.review.guidance.finished:  # the user has chosen to check more than is needed
+            self._go_along_gallery()
+        else:
+            self.go_to_next()
 
     def toggle_flag(self) -> None:
         if (row := self.current) is None:
