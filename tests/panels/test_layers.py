@@ -1,5 +1,6 @@
 """The console's functions, readers and the writer."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ import pytest
 from npe2 import PluginManager, PluginManifest
 
 import cellwords as cw
+from cellwords.analysis.fingerprint import fingerprint
 from cellwords.plugin import views
-from cellwords.plugin.layers import slide_layer
+from cellwords.plugin.layers import slide_layer, slide_reader
 from cellwords.plugin.opening import open_path
-from cellwords.slide.base import LazyLevel
+from cellwords.slide.base import LazyLevel, Stage
+from tests.helpers import save_slide
 
 PLUGIN = "napari-cellwords"
 
@@ -116,3 +119,15 @@ def test_only_files_that_we_read_better_than_napari_are_claimed(tmp_path, name, 
     plugins = PluginManager()
     plugins.register(PluginManifest.from_file(Path(cw.__file__).with_name("napari.yaml")))
     assert bool(list(plugins.iter_compatible_readers([str(tmp_path / name)]))) == claimed
+
+
+def test_a_layer_gives_back_the_slide_that_the_commands_read(viewer, ihc, tmp_path):
+    path = save_slide(tmp_path / "case 7.ome.tif", ihc.image, 0.5)
+    stage = Stage((10.0, 20.0), (500.0, 500.0))
+    slide = replace(cw.open_slide(path), stage=stage, unconverted=ihc.image[::-1])
+    data, options, _ = slide_layer(slide, "renamed")
+    image = viewer.add_image(data, **options)
+    back = slide_reader(image)()
+    assert (back.name, back.stage, fingerprint(back)) == ("case 7", stage, fingerprint(slide))
+    image.data = 255 - image.data
+    assert fingerprint(slide_reader(image)()) != fingerprint(slide)

@@ -91,6 +91,12 @@ def test_a_detailed_outline_is_drawn_simply_and_analysed_exactly(viewer, ihc):
     assert region.area.equals_exact(traced, 1e-6)
 
 
+def test_an_outline_stays_thin_in_a_close_up(viewer, user, panel, tmp_path):
+    layer = user.open_file(panel, write_regions(tmp_path / "drawn.geojson", {"Tumor": LEFT_HALF}))
+    viewer.scene.camera.zoom = 20  # so a pixel of 0.5 µm spans ten of the screen's
+    user.qtbot.waitUntil(lambda: 0.1 < layer.edge_width[0] < 0.4)
+
+
 def with_tissue_at(shape, fields):
     """Bare glass with each field at its (row, column)."""
     image = np.full((*shape, 3), 244, np.uint8)
@@ -143,7 +149,7 @@ def test_a_microarray_from_its_grid_to_its_cases(viewer, user, tmp_path):
     assert panel.grid().shape == (2, 3), panel.runner.message.text()
     user.click(panel.header.layer, (250, 850))
     user.press(panel.missing_button)
-    user.press(panel.use_button)
+    user.press(panel.use_button, panel)
 
     ihc_panel = user.open("IHC")
     user.press(ihc_panel.run_button, ihc_panel)

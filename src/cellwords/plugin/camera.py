@@ -2,7 +2,7 @@
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image
+from napari.layers import Image, Layer
 from numpy.typing import ArrayLike
 
 from cellwords.plugin.layers import on_image, shape_of, to_world
@@ -22,9 +22,9 @@ def visible_window(viewer: ViewerModel, image: Image) -> Window:
     return Window(top, left, bottom, right)
 
 
-def magnification(viewer: ViewerModel, image: Image) -> float:
-    """How many pixels of the screen one of the image's spans."""
-    return float(viewer.scene.camera.zoom * np.linalg.norm(to_world(image)[:2, 0]))
+def magnification(viewer: ViewerModel, layer: Layer) -> float:
+    """How many pixels of the screen one of the layer's spans."""
+    return float(viewer.scene.camera.zoom * np.linalg.norm(to_world(layer)[:2, 0]))
 
 
 def centre_on(viewer: ViewerModel, image: Image, point: ArrayLike, widest: float = np.inf) -> None:

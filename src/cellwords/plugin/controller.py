@@ -1,11 +1,11 @@
 """What the plugin knows of one viewer: the slide that is on the canvas, each slide's layers, and the open reviews."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from weakref import WeakValueDictionary
 
 import napari
 from napari.components import ViewerModel
-from napari.layers import Image, Layer, Points
+from napari.layers import Image, Layer, Points, Shapes
 from napari.utils.events import Event
 from psygnal import Signal
 
@@ -13,9 +13,11 @@ from cellwords.errors import CellwordsError
 from cellwords.plugin import camera
 from cellwords.plugin.canvas import guard_canvas
 from cellwords.plugin.layers import NORMALISED, is_slide, unwrapped
+from cellwords.plugin.lines import keep_lines_thin
 from cellwords.plugin.regions import layer_of
-from cellwords.plugin.task import Steps
+from cellwords.plugin.task import Steps, Task
 from cellwords.plugin.views import Markers, ReviewView
+from cellwords.progress import Progress
 from cellwords.review.session import Review
 from cellwords.slide.regions import Regions
 
@@ -38,6 +40,7 @@ class Controller:
         self._slide_of: dict[Layer, Image | None] = {}
         self._hidden: set[Layer] = set()  # by us, so to be shown again with their slide
         guard_canvas(viewer)
+        keep_lines_thin(viewer)
         self._adopt_open_layers()
         # napari holds a lambda strongly, so the controller lives exactly as long as its viewer.
         viewer.layers.events.inserted.connect(lambda event: self._adopt(event.value))
@@ -126,15 +129,30 @@ class Controller:
         self.remove(reversed(self.layers_of(slide)))
         return spare
 
-    def use_regions(self, regions: Regions, name: str, image: Image) -> int:
-        """Add regions as a layer, and have the image's open reviews score them. Returns how many reviews did."""
-        if layer := layer_of(regions, name, image):
-            self.remove(earlier for earlier in self.layers_of(image) if earlier.name == name)
-            self.add(layer, image)
-        views = [view for view in self.views if view.image is image]
-        for view in views:
-            view.review.change_regions(regions)
-        return len(views)
+    def use_regions(
+        self, make_regions: Callable[[], Regions], name: str, image: Image, *, visible: bool = True
+    ) -> Task[tuple[Regions, Shapes | None], bool]:
+        """Add regions as a layer, and have the image's open reviews score them. It tells whether there were any."""
+
+        def work(progress: Progress) -> tuple[Regions, Shapes | None]:
+            progress("Making the regions", 0, 0)
+            regions = make_regions()
+            regions.searched()  # which it remembers
+            return regions, layer_of(regions, name, image)
+
+        def show(made: tuple[Regions, Shapes | None]) -> Steps[bool]:
+            regions, layer = made
+            if layer is not None:
+                self.remove(earlier for earlier in self.layers_of(image) if earlier.name == name)
+                layer.visible = visible
+                self.add(layer, image)
+                yield
+            views = [view for view in self.views if view.image is image]
+            for view in views:
+                view.review.change_regions(regions)
+            return bool(views)
+
+        return Task(work, show, (image,))
 
     def _close(self, view: ReviewView) -> None:
         self.views.remove(view)

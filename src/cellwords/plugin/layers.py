@@ -22,7 +22,8 @@ _SQUARE_TOLERANCE = 0.02  # how far a pixel's height and width may differ
 # Keys of a layer's metadata.
 PICTURE = "picture"  # a plot or a map of ours, which is never analysed
 NORMALISED = "normalised"  # made from another image's pixels
-FILE_FACTS = "slide"  # the path, scene and origin of the slide that the layer shows
+FILE_FACTS = "slide"  # the name, scene, origin and stage of the slide that the layer shows
+STORED_PIXELS = "stored pixels"  # the pixels shown and those in the file, where a colour profile lies between them
 
 LayerOptions = dict[str, Any]
 """Keywords for one of napari's layer classes."""
@@ -94,8 +95,13 @@ def slide_reader(layer: Image | None, pixel_size: float | None = None) -> Callab
         raise CellwordsError(f"An image layer is needed, not {type(layer).__name__}.")
     data = list(layer.data) if layer.multiscale else layer.data
     size, source = pixel_size_of(layer)
-    facts = {"pixel_size_source": source, "path": path_of(layer), **layer.metadata.get(FILE_FACTS, {})}
-    file_of_other_reader = path_of(layer) if layer.source.reader_plugin == "napari" else None
+    facts: dict[str, Any] = {"pixel_size_source": source}
+    if path := path_of(layer):
+        facts |= {"path": path, "name": suffixes.scene_name(path.name, None), **layer.metadata.get(FILE_FACTS, {})}
+    shown, stored = layer.metadata.get(STORED_PIXELS, (None, None))
+    if shown is (data[0] if layer.multiscale else data):  # a review knows its slide by the file's own pixels
+        facts["unconverted"] = stored
+    file_of_other_reader = path if layer.source.reader_plugin == "napari" else None
 
     def make_slide() -> Slide:
         slide = replace(as_slide(data, size), **facts)
@@ -132,7 +138,10 @@ def slide_layer(slide: Slide, name: str) -> LayerData:
         "metadata": {},
     }
     if slide.path:
-        options["metadata"] = {"path": str(slide.path), FILE_FACTS: {"scene": slide.scene, "origin": slide.origin}}
+        facts = {name: getattr(slide, name) for name in ("name", "scene", "origin", "stage")}
+        options["metadata"] = {"path": str(slide.path), FILE_FACTS: facts}
+    if slide.unconverted is not None:
+        options["metadata"][STORED_PIXELS] = levels[0], slide.unconverted
     if slide.pixel_size:
         options |= {"scale": (slide.pixel_size,) * 2, "units": ("um", "um")}
     if slide.pixel_size_source == "user":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from cellwords.errors import CellwordsError
 from cellwords.formats.annotation import napari_shape
 from cellwords.plugin import layers
 from cellwords.plugin.drawing import rgba
+from cellwords.plugin.lines import THIN_LINES
 from cellwords.slide.region_classes import Role, UnclearRegions, role_of
-from cellwords.slide.regions import Region, Regions
+from cellwords.slide.regions import Region, Regions, uniquely_named, which_scored
 
 TUMOUR, IGNORED = "Tumor", "Ignore*"  # as QuPath spells them
 
@@ -69,13 +71,16 @@ def regions_layer(drawn: Sequence[Region], name: str, image: Image | None, new_c
         if parts
         else colours_of([new_class])[0],
         "edge_width": 8 if image is None else max(layers.shape_of(image)) / _LINES_ACROSS_IMAGE,
-        "metadata": {EXACT_OUTLINES: {_key(outline): part for outline, part in zip(outlines, parts, strict=True)}},
+        "metadata": {EXACT_OUTLINES: dict(zip(map(_key, outlines), parts, strict=True)), THIN_LINES: True},
     }
     return outlines or None, options | ({} if image is None else layers.placement(image)), "shapes"
 
 
 def layer_of(regions: Regions, name: str, image: Image) -> Shapes | None:
-    """A layer from which `regions_of` gets these regions again. None if they are the whole slide."""
+    """A layer from which `regions_of` gets these regions again. None if they are the whole slide.
+
+    For a painted map this takes seconds, so it is best called off the UI thread.
+    """
     drawn = list(regions.named)
     if regions.include is not None and not regions.scored:
         drawn.append(Region(regions.include))
@@ -136,15 +141,14 @@ def area_of(layer: Shapes, image: Image) -> Regions:
 
 def with_unique_names(drawn: Sequence[Region]) -> list[Region]:
     """The regions in their order, under the names that a result gives them."""
-    every_class = [region.effective_class for region in drawn]
-    named = Regions.choose(drawn, every_class).scored
-    return [replace(region, name=unique.name) for region, unique in zip(drawn, named, strict=True)]
+    return [replace(region, name=unique.name) for region, unique in zip(drawn, uniquely_named(drawn), strict=True)]
 
 
 def scored_names(drawn: Sequence[Region], choice: Sequence[str] | None) -> list[str] | None:
     """The names of the regions that would be scored; None if the user must choose."""
+    named = uniquely_named(drawn)
     try:
-        return [region.name for region in Regions.choose(drawn, choice).scored]
+        return [region.name for region in compress(named, which_scored(named, choice))]
     except UnclearRegions:
         return None
 

@@ -18,6 +18,7 @@ from cellwords.errors import CellwordsError
 from cellwords.plugin import camera, overlays
 from cellwords.plugin.drawing import IN_VIEW, draw_cells, empty_points
 from cellwords.plugin.layers import placement
+from cellwords.plugin.lines import THIN_LINES, line_width
 from cellwords.plugin.task import Steps
 from cellwords.review.session import Review
 from cellwords.slide.hotspot import Hotspot
@@ -30,7 +31,6 @@ _CLOSE_UP_UM = 160.0  # the field that is shown round a cell
 _VIEW_MARGIN = 100  # pixels
 _PAN_PAUSE_MS = 120
 _DISC_CORNERS = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
-_HOTSPOT_LINE = 3  # screen pixels
 
 
 class AddLayer(Protocol):
@@ -46,7 +46,9 @@ class Markers(NamedTuple):
 
     @classmethod
     def new(cls, image: Image) -> Self:
-        hotspot = Shapes(name="hotspot", ndim=2, face_color="transparent", **placement(image))
+        hotspot = Shapes(
+            name="hotspot", ndim=2, face_color="transparent", metadata={THIN_LINES: True}, **placement(image)
+        )
         return cls(hotspot, empty_points("unlisted", image), empty_points("listed", image))
 
     def clear(self) -> None:
@@ -90,7 +92,6 @@ class ReviewView:
         self._outlined_classes: tuple[str, ...] = ()
         self._is_quality_painted = self._is_drawing = self._is_open = False
         self._after_panning = qdebounced(self._draw_cells, timeout=_PAN_PAUSE_MS)
-        self._after_zooming = qdebounced(self._fit_hotspot_line, timeout=_PAN_PAUSE_MS)
 
     @property
     def result(self) -> AnyResult:
@@ -138,7 +139,6 @@ class ReviewView:
         """Stop following the review. The layers stay."""
         self._is_open = False
         self._after_panning.cancel()
-        self._after_zooming.cancel()
         self.review.changed.disconnect(self.redraw)
         self.hotspot.events.data.disconnect(self._hotspot_dragged)
         self.viewer.scene.camera.events.disconnect(self._camera_moved)
@@ -208,8 +208,6 @@ class ReviewView:
         has_too_many = max(len(self.result.listed), len(self.result.near_misses)) > MOST_DRAWN
         if has_too_many and self.points.visible and event.type in ("center", "zoom"):
             self._after_panning()
-        if event.type == "zoom":
-            self._after_zooming()
 
     def _draw_outlines(self) -> None:
         if self.analysis.marker != "outline":
@@ -253,19 +251,11 @@ class ReviewView:
             if spot is not None:
                 self.hotspot.add_ellipses(
                     [spot.centre + spot.radius * _DISC_CORNERS],
-                    edge_width=self._line_width(),
+                    edge_width=line_width(self.viewer, self.hotspot),
                     edge_color=HOTSPOT_COLOUR,
                     face_color="transparent",
                 )
                 self._add(self.hotspot)
-
-    def _line_width(self) -> float:
-        """In the image's pixels. A line that shows on a whole slide would hide cells in a close-up."""
-        return _HOTSPOT_LINE / camera.magnification(self.viewer, self.image)
-
-    def _fit_hotspot_line(self) -> None:
-        if self.has_hotspot:
-            self.hotspot.edge_width = self._line_width()
 
     def _takes_in_everything(self, spot: Hotspot) -> bool:
         is_large = spot.radius > max(self.result.source.shape) / 2

@@ -113,9 +113,9 @@ class Regions:
         CellwordsError
             If it is unclear which classes are meant. The error's `classes` lists those to choose from.
         """
-        regions = _uniquely_named([replace(region, area=_as_area(region.area)) for region in drawn])
+        regions = uniquely_named([replace(region, area=_as_area(region.area)) for region in drawn])
         scored, others, ignored = [], [], []
-        for region, is_scored in zip(regions, _which_scored(regions, classes), strict=True):
+        for region, is_scored in zip(regions, which_scored(regions, classes), strict=True):
             if is_scored:
                 scored.append(region)
             elif region.role is Role.IGNORED:
@@ -156,6 +156,10 @@ class Regions:
 
     def searched(self) -> "Regions":
         """What must be analysed to give every named region its figures."""
+        return self._searched
+
+    @cached_property
+    def _searched(self) -> "Regions":
         if self.include is None:
             return Regions(None, self.exclude)
         return Regions(_union([self.include, *(region.area for region in self.others)]), self.exclude)
@@ -228,7 +232,8 @@ class Regions:
         return copy.copy(self.include), copy.copy(self.exclude)
 
 
-def _which_scored(regions: Sequence[Region], classes: Sequence[str] | None) -> list[bool]:
+def which_scored(regions: Sequence[Region], classes: Sequence[str] | None) -> list[bool]:
+    """Whether each region is scored, by the user's `classes` or else by the rule."""
     drawn_classes = list({region.effective_class.casefold(): region.effective_class for region in regions}.values())
     if not classes:
         scored = {name.casefold() for name in scored_classes(drawn_classes)}
@@ -244,7 +249,7 @@ def _which_scored(regions: Sequence[Region], classes: Sequence[str] | None) -> l
     return chosen
 
 
-def _uniquely_named(regions: Sequence[Region]) -> list[Region]:
+def uniquely_named(regions: Sequence[Region]) -> list[Region]:
     """A region with no name takes its class. Those that then share a name are numbered."""
     names = [region.name or region.class_name.removesuffix("*") or "Region" for region in regions]
     taken = {name for name, count in Counter(names).items() if count == 1}

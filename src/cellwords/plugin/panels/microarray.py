@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from operator import methodcaller
+from typing import Any
 
 import numpy as np
 from napari.layers import Image, Points
@@ -159,9 +160,14 @@ class MicroarrayPanel(ToolPanel):
         return self.grid().regions(regions_of(self.within.layer, None, self.header.layer))
 
     def use_as_regions(self) -> None:
-        with self.runner.plain_errors():
-            rescored = self.controller.use_regions(self._regions(), _REGIONS, self.header.layer)
-            self.runner.say("The open result now has each core." if rescored else "Now run the Mitoses or IHC panel.")
+        def prepare() -> Task[Any, bool]:
+            regions = self._regions()
+            return self.controller.use_regions(lambda: regions, _REGIONS, self.header.layer)
+
+        def outcome(has_rescored: bool) -> str:
+            return "The open result now has each core." if has_rescored else "Now run the Mitoses or IHC panel."
+
+        self.runner.start(prepare, outcome)
 
     def _save(self) -> None:
         with self.runner.plain_errors():

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import napari
 import numpy as np
@@ -26,7 +28,6 @@ from cellwords.plugin.regions import regions_of
 from cellwords.plugin.task import Task, in_background
 from cellwords.progress import Progress
 from cellwords.slide.base import Slide
-from cellwords.slide.regions import Regions
 
 # Each class's label in the layers is its place here, from 1.
 COLOURS = {"Tumour": "#D55E00", "Stroma": "#009E73", "In situ": "#F0E442", "Normal": "#0072B2", "Other": "#56B4E9"}
@@ -192,18 +193,18 @@ class PaintPanel(ToolPanel):
         return lesson, replace(lesson.map, classes=painted, names=tuple(_NAMES))
 
     def use_as_regions(self) -> None:
-        def prepare() -> Task[Regions, str]:
+        def prepare() -> Task[Any, bool]:
             lesson, tissue_map = self._slide_map()
             within = regions_of(self.within.layer, None, lesson.image)
+            lesson.strokes.mode = "pan_zoom"
+            make_regions = partial(tissue_map.regions, within=within)
+            # The map shows the regions exactly, where their outlines would be simplified.
+            return self.controller.use_regions(make_regions, _REGIONS, lesson.image, visible=False)
 
-            def show(regions: Regions) -> str:
-                lesson.strokes.mode = "pan_zoom"
-                rescored = self.controller.use_regions(regions, _REGIONS, lesson.image)
-                return "The open result now scores the tumour." if rescored else "Now run the Mitoses or IHC panel."
+        def outcome(has_rescored: bool) -> str:
+            return "The open result now scores the tumour." if has_rescored else "Now run the Mitoses or IHC panel."
 
-            return Task(lambda _: tissue_map.regions(within=within), show, (lesson.image,))
-
-        self.runner.start(prepare, lambda message: message)
+        self.runner.start(prepare, outcome)
 
     def _save_model(self) -> None:
         with self.runner.plain_errors():

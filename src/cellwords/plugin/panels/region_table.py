@@ -5,7 +5,6 @@ from napari.utils.events import Event
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QTableWidgetItem, QWidget
 
-from cellwords.errors import CellwordsError
 from cellwords.plugin import layers, regions
 from cellwords.plugin.panels import forms
 from cellwords.slide.regions import Region
@@ -51,11 +50,8 @@ class RegionTable(QWidget):
         if self._layer is not None and self._image is not None and len(self._layer.data):
             drawn = regions.drawn_in(self._layer, self._image)
             self._shapes = [numbers for _, numbers in drawn]
-            try:
-                self._drawn = regions.with_unique_names([region for region, _ in drawn])
-                scored = regions.scored_names(self._drawn, self._layer.metadata.get(regions.SCORED)) or []
-            except CellwordsError:  # only lines so far; a run would say so
-                self._drawn = []
+            self._drawn = regions.with_unique_names([region for region, _ in drawn])
+            scored = regions.scored_names(self._drawn, self._layer.metadata.get(regions.SCORED)) or []
         rows = [
             (
                 forms.cell(region.name, editable=True, ticked=region.name in scored),
