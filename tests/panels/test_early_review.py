@@ -44,7 +44,7 @@ def test_early_decisions_reach_the_whole_result_and_undo_does_not_take_the_run_b
     user.key(Qt.Key.Key_Return)
     user.key("R")
     rejected = review.result.decisions.points[0]
-    assert "so far" in panel.warning.text()
+    assert panel.figures.text().startswith("Found so far")
 
     go_on.set()
     user.finish(panel)
