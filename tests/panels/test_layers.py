@@ -72,7 +72,7 @@ def test_a_slide_is_shown_and_normalised_without_reading_it_all(viewer, qtbot, i
     assert not sum(read)
     normalised = cw.plugin.normalize(image)
     assert normalised.data[0][50_000:50_100, 70_000:70_100].max() == 255
-    assert sum(read) < 0.01 * 8e9
+    assert sum(read) < 0.02 * 8e9  # samples for the fit, and a bounded number of blocks for the artefacts
 
 
 def test_with_many_nuclei_the_layer_holds_those_in_view(viewer, qtbot, ihc, monkeypatch, tmp_path):
