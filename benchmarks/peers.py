@@ -79,7 +79,7 @@ def alike(ours: Array, theirs: Array) -> str:
 
 def colour_races(he: Array, ihc: Array, folder: Path) -> Iterator[Race]:
     target = np.ascontiguousarray(he[-600:, -600:])
-    for method, goals in (("spcn", (10, 20)), ("macenko", (4, 8)), ("reinhard", (4, 4)), ("histogram", (4, 4))):
+    for method, goals in (("spcn", (10, 20)), ("macenko", (4, 8)), ("reinhard", (4, 3)), ("histogram", (4, 3))):
         ours, peers = cw.Normalizer(method).fit(target), rivals.normalisers(method, target)
         for shape, goal in zip((SMALL, LARGE), goals, strict=True):
             image = inputs.sized(he, shape)

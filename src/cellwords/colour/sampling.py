@@ -20,7 +20,7 @@ from cellwords.stain.model import Stains, recognise_stains
 PADDING_RUN = 224  # pixels; no pixel size is needed to normalise
 SOURCE_PIXELS, TARGET_PIXELS = 12_000, 100_000
 _FIELD = 4096**2
-_SIDE, _WINDOWS = 256, 32
+_SIDE, _WINDOWS = 256, 24
 _MOST_TRIES = 4 * _WINDOWS
 
 
