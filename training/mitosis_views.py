@@ -18,7 +18,8 @@ from training.mitosis_sources import PATCHES
 ZOOM = 0.15
 TRANSPLANTED, NEIGHBOURS_TRANSPLANTED, KEPT_RADII_UM = 0.5, 0.9, (6.5, 9.5)
 MIRRORED, MIRROR_DISTANCES_UM = 0.15, (4.0, 11.0)
-RECOLOURED, BADLY_LIT, COARSENED, COMPRESSED = 0.55, 0.12, 0.2, 0.4
+RECOLOURED, BADLY_LIT, COARSENED, COMPRESSED = 0.55, 0.12, 0.35, 0.4
+COARSE_PIXELS_UM, COARSE_COMPRESSED = (0.4, 0.58), 0.8
 FOREIGN_DONOR = 0.7  # the share of recoloured cells whose new surroundings are of the other case too
 MIDDLE_DENSITY = 0.5  # which a change of contrast leaves as it is
 PALETTE_CROPS = 12
@@ -99,15 +100,23 @@ class Viewer:
 
     def _rescanned(self, light: Array) -> Array:
         rng = self.rng
-        if rng.random() < COARSENED:
-            coarse = round(self.side * min(self.spacing / rng.uniform(0.4, 0.6), 1))
-            light = cv2.resize(cv2.resize(light, (coarse, coarse), interpolation=cv2.INTER_AREA), light.shape[:2])
         blurred = cv2.GaussianBlur(light, (5, 5), rng.uniform(0.2, 0.45) / self.spacing)
         blur = rng.uniform(-1.3, 0.8)  # a negative share sharpens
         light = cv2.addWeighted(light, 1 - blur, blurred, blur, 0)
         light += self.noise[rng.integers(3 * self.side) :][: self.side] * np.float32(rng.uniform(0, 4))
         image = np.clip(light, 0, 255).astype(np.uint8)
-        if rng.random() < COMPRESSED:
-            quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(70, 96))
-            image = cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], quality)[1], cv2.IMREAD_COLOR)[..., ::-1]
-        return image
+        if rng.random() < COARSENED:
+            return self._at_20x(image)
+        return self._compressed(image) if rng.random() < COMPRESSED else image
+
+    def _at_20x(self, image: Array) -> Array:
+        """As a coarser scanner stores it. Only benign slides are that coarse, so the look must not mean benign."""
+        side = round(self.side * min(self.spacing / self.rng.uniform(*COARSE_PIXELS_UM), 1))
+        coarse = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+        if self.rng.random() < COARSE_COMPRESSED:
+            coarse = self._compressed(coarse)
+        return cv2.resize(coarse, image.shape[:2])
+
+    def _compressed(self, image: Array) -> Array:
+        quality = cv2.IMWRITE_JPEG_QUALITY, int(self.rng.integers(65, 96))
+        return cv2.imdecode(cv2.imencode(".jpg", image[..., ::-1], quality)[1], cv2.IMREAD_COLOR)[..., ::-1]
