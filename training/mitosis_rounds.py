@@ -37,7 +37,7 @@ SECOND_JUDGE = Round("judge-1", Quota(0, 60, 25), 3000, 8e-4)
 DISTILLING = Round("screen-2", Quota(0, 60, 10), 8000, 6e-3)
 LAST_JUDGE = Round("judge-2", Quota(300, 25, 30), 6000, 7e-4)
 QUICK_JUDGE = replace(LAST_JUDGE, name="quick-judge", steps=7000, rate=3e-3)
-FINISHING = Round("judge-3", Quota(0, 40, 30), 2200, 3e-4)
+FINISHING = Round("judge-3", Quota(0, 40, 30), 4000, 3e-4)
 QUICK_FINISHING = replace(FINISHING, name="quick-judge-3", rate=1e-3)
 
 

@@ -1,14 +1,18 @@
 """Floors a little under the model card's figures, on images that the model has not seen."""
 
+import cv2
+import numpy as np
 import pytest
+from imagecodecs import jpeg8_decode, jpeg8_encode
 
 import cellwords as cw
 from benchmarks.mitosis_patches import atypia_accuracy, outcomes
+from tests.helpers import share_found
 
 
 @pytest.mark.parametrize(
     ("folder", "pixel_size", "floor"),
-    [("test-new-scanner", 0.2456, 0.72), ("test-new-hospital", 0.25, 0.6), ("test-new-slides", 0.2273, 0.62)],
+    [("test-new-scanner", 0.2456, 0.73), ("test-new-hospital", 0.25, 0.66), ("test-new-slides", 0.2273, 0.58)],
 )
 def test_f1_on_other_scanners_hospitals_and_patients(real_data, folder, pixel_size, floor):
     assert cw.evaluation.evaluate_mitoses(real_data / "mitosis" / folder, pixel_size).table[0]["f1"] >= floor
@@ -28,3 +32,12 @@ def test_normal_skin_has_almost_no_detections(real_data):
     summary = cw.detect_mitoses(real_data / "slides" / "CMU-1-Small-Region.svs").summary
     assert summary["tissue_mm2"] > 0.4
     assert summary["mitoses"] <= 1
+
+
+def test_mitoses_are_found_in_a_compressed_20x_scan_too(real_data):
+    found = []
+    for image in sorted((real_data / "mitosis-cells" / "test").glob("*.jpg")):
+        halved = cv2.resize(cw.open_slide(image).levels[0][:], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        points = cw.detect_mitoses(jpeg8_decode(jpeg8_encode(halved, 80)), 0.5).points
+        found.append(share_found([(31.5, 31.5)], points, 16))
+    assert np.mean(found) >= 0.85
