@@ -10,11 +10,11 @@ from cellwords.analysis.found import Found
 from cellwords.slide.tissue import MAP_SQUARE_UM, TISSUE, Tissue
 
 PIXEL_SIZE = 0.25
-# The shipped model's threshold, and the deciles of its scores on slides that it did not learn from.
-THRESHOLD = 0.35
-MITOSIS_SCORES = 0.0, 0.03, 0.13, 0.19, 0.24, 0.36, 0.44, 0.59, 0.7, 0.88, 0.97
-FALSE_ALARM_SCORES = 0.35, 0.37, 0.39, 0.42, 0.43, 0.47, 0.57, 0.66, 0.72, 0.76, 0.93
-FALSE_NEAR_MISS_SCORES = 0.09, 0.1, 0.11, 0.14, 0.15, 0.16, 0.19, 0.21, 0.26, 0.3, 0.34
+# The shipped model's threshold, and the deciles of its scores on patients that its networks had not yet learnt from.
+THRESHOLD = 0.4
+MITOSIS_SCORES = 0.0, 0.23, 0.49, 0.67, 0.78, 0.86, 0.9, 0.94, 0.97, 0.98, 1.0
+FALSE_ALARM_SCORES = 0.43, 0.46, 0.48, 0.5, 0.55, 0.62, 0.63, 0.66, 0.8, 0.88, 0.96
+FALSE_NEAR_MISS_SCORES = 0.1, 0.11, 0.12, 0.14, 0.15, 0.16, 0.18, 0.2, 0.23, 0.31, 0.39
 NEAR_MISSES_PER_FALSE_ALARM = 4
 
 

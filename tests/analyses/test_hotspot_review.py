@@ -102,9 +102,8 @@ def test_the_chance_of_a_count_is_binomial_where_the_chances_are_equal():
     assert chance_of_at_least(4, np.full(10, 0.3)) == pytest.approx(stats.binom.sf(3, 10, 0.3))
 
 
-@pytest.mark.parametrize(("per_mm2", "least_the_same"), [(1, 5), (5, 3), (12, 5)])
+@pytest.mark.parametrize(("per_mm2", "least_the_same"), [(1, 4), (5, 4), (12, 5)])
 def test_a_simulated_review_is_short_and_right(mitoses, per_mm2, least_the_same):
-    """At 5 per mm² the busiest disc is close to a cut-off, so a review of a few discs more often scores otherwise."""
     slides = [random_slide(mitoses, per_mm2, seed) for seed in range(5)]
     decisions, _, scores = np.transpose([guided_review(*slide) for slide in slides])
     assert np.median(decisions) <= 40

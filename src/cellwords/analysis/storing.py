@@ -56,10 +56,7 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
     if any(len(rows) != len(found) for rows in (contents.group("column") | contents.group("vector")).values()):
         raise ValueError("its tables differ in length")
 
-    if "regions" in record:  # TEMPORARY
-        regions = {"scored": record["regions"], "searched": record["searched_regions"]}
-    else:
-        regions = unpacked(contents.arrays["regions"])
+    regions = unpacked(contents.arrays["regions"])
     searched_regions = Regions.from_record(regions["searched"] or regions["scored"])
     result = analysis.result(
         source=source,
@@ -70,7 +67,7 @@ def from_contents(analysis: Analysis, contents: Contents) -> AnyResult:
             shape=source.shape,
             regions=searched_regions,
             slide_causes=tuple(map(Cause, record["slide_causes"])),
-            **{k.replace("cells", "squares"): v for k, v in contents.group("tissue").items()},  # TEMPORARY
+            **contents.group("tissue"),
         ),
         found=found,
         review=ReviewRecord.from_record(record["review"]),

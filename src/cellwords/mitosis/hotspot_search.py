@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 HIGHEST_SCORE = 3
 NEAR_MISSES_IN_A_DISC = 3
 RANKED_SHARE = 0.8  # of the threshold; weaker near misses are seldom shown, so they would only mislead the ranking
-WORTH_A_VISIT = 0.05  # the chance of a higher score from which another disc is offered
-WORTH_STAYING = 0.02  # and down to which the review stays in it
+WORTH_A_VISIT = 0.1  # the chance of a higher score from which another disc is offered
+WORTH_STAYING = 0.05  # and down to which the review stays in it
 _RIVALS = 3
 _USUAL_GROWTH = 1.4
 
