@@ -3,9 +3,8 @@
 from itertools import pairwise
 
 import numpy as np
+import scipy  # its slow parts load when they are first used, and most commands never need them
 from scipy.ndimage import gaussian_filter1d
-from scipy.optimize import linear_sum_assignment
-from scipy.signal import find_peaks
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -34,7 +33,7 @@ def arrange(centres: Array) -> tuple[Array, Array]:
     spacing = max(pitch, *(np.median(np.diff(lines)) for lines in offsets if len(lines) > 1))
     farthest = _FARTHEST_SHIFT * spacing
     distances = np.minimum(cdist(places.reshape(-1, 2), centres), farthest)
-    at, chosen = linear_sum_assignment(distances**2)
+    at, chosen = scipy.optimize.linear_sum_assignment(distances**2)
     is_near = distances[at, chosen] < farthest
     occupants = np.full(len(distances), -1)
     occupants[at[is_near]] = chosen[is_near]
@@ -59,7 +58,7 @@ def _lines(offsets: Array, pitch: float) -> Array:
     """Where the rows, or the columns, cross a direction. Those with no core left are filled in."""
     positions, density = _profile(offsets, pitch)
     lone_core = _profile(offsets[:1], pitch)[1].max()  # lower peaks are ripples between two lines
-    lines = positions[find_peaks(density, height=lone_core / 2, distance=_CLOSEST_LINES * _BINS)[0]]
+    lines = positions[scipy.signal.find_peaks(density, height=lone_core / 2, distance=_CLOSEST_LINES * _BINS)[0]]
     if len(lines) < 2:
         return lines
     spacing = np.quantile(np.diff(lines), 0.4, method="lower")
