@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max, channel_min
 from cellwords.errors import CellwordsError
 
 NEEDED = "A bright-field RGB image is needed"
@@ -136,8 +136,7 @@ def check_bright_field(pixels: Array) -> None:
     """Refuse grey or fluorescence images that are stored as RGB, given pixels of shape (n, 3)."""
     if not len(pixels):
         return
-    red, green, blue = pixels.T
-    lightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    lightest, darkest = channel_max(pixels), channel_min(pixels)
     if _is_grey_picture(lightest, darkest):
         raise CellwordsError(f"{NEEDED}, but this is greyscale: its three channels are equal.")
     if _is_fluorescence(lightest, darkest):

@@ -15,6 +15,7 @@ from cellwords.quality.pieces import Pieces, values_under
 from cellwords.quality.shadows import lightened
 from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
+from cellwords.slide.covering import trimmed_to
 from cellwords.slide.grid import Grid
 from cellwords.slide.quality import Flaw
 from cellwords.slide.regions import Regions
@@ -86,14 +87,14 @@ class Survey:
         ranked = []
         for window in self.windows(side):
             top, left, bottom, right = (int(edge / per_square) for edge in window)
-            squares = np.s_[top : bottom + 1, left : right + 1]
-            across, down, width, height = cv2.boundingRect(searched[squares].astype(np.uint8))
-            start = np.array([top + down, left + across]) * per_square
-            stop = start + np.array([height, width]) * per_square
+            squares = Window(top, left, bottom + 1, right + 1)
+            with_work = trimmed_to(searched, squares)
+            start = np.array(with_work.origin) * per_square
+            stop = start + np.array(with_work.shape) * per_square
             used = Window(*(int(at // _ALIGNMENT) * _ALIGNMENT for at in start), *(int(at) + 2 for at in stop))
             trimmed = window.overlap(used)
             if min(trimmed.shape) > 0:
-                ranked.append((-self.cellularity[squares][searched[squares]].sum(dtype=float), trimmed))
+                ranked.append((-self.cellularity[squares.slices][searched[squares.slices]].sum(dtype=float), trimmed))
         return _in_groups([window for _, window in sorted(ranked)], _GROUP * even_side(self.grid.shape, side))
 
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:

@@ -20,6 +20,7 @@ from cellwords.quality.pigment import is_pigment_coloured
 from cellwords.quality.reading import SquareReader
 from cellwords.quality.squares import grown
 from cellwords.slide.base import Slide
+from cellwords.slide.covering import trimmed_to
 from cellwords.slide.quality import Flaw
 from cellwords.slide.tissue import MAP_SQUARE_UM, OUTSIDE
 from cellwords.slide.window import Window
@@ -71,12 +72,11 @@ class Protection:
     def occupied_part(self, window: Window, downsampling: float) -> Window | None:
         """The part of a level's window outside which there is only glass; None if it is all glass."""
         squares = self._squares(window, downsampling)
-        left, top, width, height = cv2.boundingRect(self.occupied[squares.slices].astype(np.uint8))
-        if not width:
+        part = trimmed_to(self.occupied, squares)
+        if not min(part.shape):
             return None
-        if (height, width) == squares.shape:
+        if part == squares:
             return window
-        part = Window(top, left, top + height, left + width).moved(*squares.origin)
         side = MAP_SQUARE_UM / (self.pixel_size * downsampling)
         return window.overlap(Window(*(round(edge * side) for edge in part)).grown(2))
 

@@ -117,7 +117,7 @@ def evaluate_mitoses(
         {"Curves": detection_curves(curve, area, result.threshold)},
         {"Missed mitoses": missed, "False alarms": false_alarms},
         methods=f"The model was “{model.name}” ({model.identity.hash}). {result.analysis.methods(result)} "
-        "Detections were matched one to one with the labelled mitoses, within 8 µm.",
+        f"Detections were matched one to one with the labelled mitoses, within {MATCH_UM:g} µm.",
     )
 
 

@@ -20,15 +20,18 @@ def learn_from_review(result: MitosisResult, model: MitosisModel, slide: Slide |
     examples = from_decisions(result, slide, model.extractor, progress)
     learnt = learn(examples, model.extractor, TrainingSettings(), model, progress)
     decisions = len(examples.labels)
+    kept = Learnt(
+        model,
+        f"Your {decisions} decisions show no gain from retraining, so the model is kept as it was. "
+        "Decide more cells, in the order offered, and try again.",
+    )
+    if "unchanged" in learnt.history:
+        return kept
     rescored = result.rescored(learnt)
     gone, new = np.setdiff1d(result.listed, rescored.listed), np.setdiff1d(rescored.listed, result.listed)
     would_harm = errors_spared(rescored.values("score", gone), rescored.values("score", new)) < 0
-    if "unchanged" in learnt.history or (would_harm and learnt.classes == model.classes):
-        return Learnt(
-            model,
-            f"Your {decisions} decisions show no gain from retraining, so the model is kept as it was. "
-            "Decide more cells, in the order offered, and try again.",
-        )
+    if would_harm and learnt.classes == model.classes:
+        return kept
     accepted = int(examples.is_mitosis.sum())
     return Learnt(
         learnt,

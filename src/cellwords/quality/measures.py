@@ -10,6 +10,7 @@ from cellwords.progress import Progress
 from cellwords.quality.pigment import find_pigment
 from cellwords.quality.reading import SIDE, SquareReader
 from cellwords.slide.base import Slide
+from cellwords.slide.covering import trimmed_to
 from cellwords.slide.window import Window, tiles
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import density_table
@@ -71,18 +72,13 @@ def measure_slide(
     def measure(squares: Window) -> Measures:
         return measure_block(*reader.read(squares, samples), white, stains)
 
-    blocks = [_trimmed(block, wanted) for block in tiles(wanted.shape, _BLOCK) if wanted[block.slices].any()]
+    blocks = [trimmed_to(wanted, block) for block in tiles(wanted.shape, _BLOCK) if wanted[block.slices].any()]
     if blocks == [Window.of(wanted.shape)]:  # a small field needs no threads
         return measure(blocks[0])
     measures = Measures.of_glass(wanted.shape, white, samples)
     for squares, block in zip(blocks, workers.map(measure, blocks, "Checking quality", progress), strict=True):
         measures.paste(squares, block)
     return measures
-
-
-def _trimmed(block: Window, wanted: Array) -> Window:
-    left, top, width, height = cv2.boundingRect(wanted[block.slices].astype(np.uint8))
-    return Window(top, left, top + height, left + width).moved(*block.origin)
 
 
 def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> Measures:

@@ -9,22 +9,26 @@ from cellwords.slide.window import Window
 _FULL_ENOUGH = 0.5  # a rectangle with this share of wanted squares is not worth cutting
 
 
+def trimmed_to(wanted: Array, window: Window) -> Window:
+    """The smallest part of a window that holds all of its `wanted` squares. With none, it has no size."""
+    left, top, width, height = cv2.boundingRect(wanted[window.slices].astype(np.uint8))
+    return Window(top, left, top + height, left + width).moved(*window.origin)
+
+
 def cover(wanted: Array, margin: float) -> list[Window]:
     """Rectangles that do not overlap and hold every `wanted` square.
 
     Each will be read with a `margin` of so many squares, so a cut is made only where it saves area.
     """
-    marks = wanted.astype(np.uint8)
 
     def cost(windows: list[Window]) -> float:
         return sum((window.shape[0] + 2 * margin) * (window.shape[1] + 2 * margin) for window in windows)
 
     def cheapest(window: Window) -> list[Window]:
-        left, top, width, height = cv2.boundingRect(marks[window.slices])
-        if not width:
+        box = trimmed_to(wanted, window)
+        if not min(box.shape):
             return []
-        box = Window(top, left, top + height, left + width).moved(*window.origin)
-        if cv2.countNonZero(marks[box.slices]) >= _FULL_ENOUGH * width * height:
+        if wanted[box.slices].mean() >= _FULL_ENOUGH:
             return [box]
         parts = [part for half in _halves(box) for part in cheapest(half)]
         return min([box], parts, key=cost)

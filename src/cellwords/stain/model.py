@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max
 from cellwords.stain.artefacts import is_ink
 from cellwords.stain.density import STANDARD_VECTORS, estimate_white, optical_density, unit
 from cellwords.stain.separation import amounts_of, class_mean_vectors, macenko_vectors, sparse_nmf
@@ -54,7 +54,7 @@ def stained_densities(pixels: Array, white: Array, stains: str) -> Array:
     density = optical_density(pixels, white)
     red, green, blue = density.T
     usable = (red * red + green * green + blue * blue > STAINED**2) & (green > 0.035)
-    usable &= (np.maximum(np.maximum(red, green), blue) < _SATURATED) & ~is_ink(density, stains)
+    usable &= (channel_max(density) < _SATURATED) & ~is_ink(density, stains)
     return np.maximum(np.compress(usable, density, axis=0), 0)
 
 
