@@ -1,20 +1,12 @@
 """An image seen at another resolution. A pixel's value does not depend on the window that reads it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from cellwords.arrays import Array, kernel
 from cellwords.images import Indexable
 from cellwords.slide.window import Window
-
-
-class Taps(NamedTuple):
-    """For each output pixel along an axis, the source pixels that it mixes and the weight of each."""
-
-    sources: Array
-    weights: Array
 
 
 @dataclass(frozen=True)
@@ -32,13 +24,13 @@ class Grid:
     def read(self, window: Window) -> Array:
         if self.step == 1 and window == window.clipped(self.pixels.shape):
             return np.array(self.pixels[window.slices], order="C")
-        down = _taps(window.top, window.bottom, self.step, self.pixels.shape[0])
-        across = _taps(window.left, window.right, self.step, self.pixels.shape[1])
-        top, left = down.sources.min(), across.sources.min()
-        block = self.pixels[top : down.sources.max() + 1, left : across.sources.max() + 1]
+        rows, columns = self.pixels.shape[:2]
+        top, bottom, down, down_weights = _taps(window.top, window.bottom, float(self.step), rows)
+        left, right, across, across_weights = _taps(window.left, window.right, float(self.step), columns)
+        block = self.pixels[top:bottom, left:right]
         lines = np.require(block, requirements=["C", "W"]).reshape(len(block), -1)  # the one kind that is compiled
         out = np.empty((*window.shape, 3), np.uint8)
-        _resample(lines, down.sources - top, down.weights, 3 * (across.sources - left), across.weights, out)
+        _resample(lines, down, down_weights, 3 * across, across_weights, out)
         return out
 
     def to_source(self, points: Array) -> Array:
@@ -50,21 +42,25 @@ class Grid:
         return np.clip(np.floor((points + 0.5) / self.step), 0, np.array(self.shape) - 1).astype(np.int64)
 
 
-def _taps(start: int, stop: int, step: float, size: int) -> Taps:
-    """A box filter: each source pixel weighs what the box covers of it. One pixel wide, it interpolates linearly."""
+@kernel
+def _taps(start: int, stop: int, step: float, size: int) -> tuple[int, int, Array, Array]:
+    """The run of source pixels that some output pixels need; and for each output, which of those it mixes, and how.
+
+    It is a box filter: each source pixel weighs what the box covers of it. One pixel wide, it interpolates linearly.
+    """
     width = max(step, 1.0)
-    box_starts = (np.arange(start, stop)[:, None] + 0.5) * step - width / 2
-    sources = np.floor(box_starts) + np.arange(int(np.ceil(width)) + 1)
-    covered = np.minimum(sources + 1, box_starts + width) - np.maximum(sources, box_starts)
-    weights = (np.clip(covered, 0, None) / width).astype(np.float32)
-    if not weights[:, -1].any():  # a whole step needs one tap fewer, and so no tile beyond the window
-        sources, weights = sources[:, :-1], np.ascontiguousarray(weights[:, :-1])
-    return Taps(_mirrored(sources.astype(np.int64), size), weights)
-
-
-def _mirrored(indices: Array, size: int) -> Array:
-    folded = indices % (2 * size)
-    return np.minimum(folded, 2 * size - 1 - folded)
+    is_aligned = step == width == int(width)  # a whole step needs one tap fewer, and so no tile beyond the window
+    shape = stop - start, int(np.ceil(width)) + (0 if is_aligned else 1)
+    sources, weights = np.empty(shape, np.int64), np.empty(shape, np.float32)
+    for pixel in range(shape[0]):
+        box_start = (start + pixel + 0.5) * step - width / 2
+        for tap in range(shape[1]):
+            source = int(np.floor(box_start)) + tap
+            weights[pixel, tap] = max(min(source + 1, box_start + width) - max(source, box_start), 0) / width
+            folded = source % (2 * size)
+            sources[pixel, tap] = min(folded, 2 * size - 1 - folded)
+    first = sources.min()
+    return first, sources.max() + 1, sources - first, weights
 
 
 @kernel
