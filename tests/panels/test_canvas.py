@@ -136,7 +136,7 @@ def test_a_failed_autosave_stays_in_sight_until_the_review_is_saved(viewer, user
     assert cw.load_result(saved).summary["user_decisions"] == 1
 
 
-def test_what_the_user_paints_on_the_quality_map_is_left_out(viewer, user, he):
+def test_what_the_user_paints_on_the_quality_map_is_left_out(viewer, user, he, tmp_path):
     panel, image = user.open("Mitoses"), add(viewer, he, "a")
     user.press(panel.run_button, panel)
     panel.tabs.setCurrentIndex(0)
@@ -146,3 +146,16 @@ def test_what_the_user_paints_on_the_quality_map_is_left_out(viewer, user, he):
     result = panel.view.result
     assert result.summary["left_out_percent"] > 10
     assert np.linalg.norm(result.points - he.points[0], axis=1).min() > 100
+
+    # The corrections come back with the image, and with a saved review.
+    panel.view.review.flush()
+    viewer.layers.clear()
+    add(viewer, he, "again")
+    user.press(panel.run_button, panel)
+    np.testing.assert_array_equal(panel.view.result.tissue.flaws, result.tissue.flaws)
+    saved = panel.view.review.save(tmp_path / "painted")
+    viewer.layers.remove(panel.view.points)
+    cw.plugin.open_review(saved)
+    panel.tabs.setCurrentIndex(0)
+    user.press(panel.run_button, panel)
+    np.testing.assert_array_equal(panel.view.result.tissue.flaws, result.tissue.flaws)

@@ -89,6 +89,20 @@ def test_a_fold_is_left_out(fields):
     assert next(iter(tissue.left_out)) == Flaw.FOLD
 
 
+def test_a_fold_in_real_ihc_is_left_out(real_data):
+    clean = cw.open_slide(real_data / "ihc/shidc/test/p1_0317_1.jpg", pixel_size=0.2).reduced(2.5)[:480, :480]
+    flaws = mapped(artefacts.fold(clean, SIZE, 60), "hdab").flaws
+    cover = cv2.resize(artefacts.band(clean.shape, 60 / SIZE, 1), flaws.shape[::-1], interpolation=cv2.INTER_AREA)
+    assert np.mean(flaws[cover == 1] == Flaw.FOLD) > 0.8
+    assert not flaws[cv2.dilate(cover, np.ones((7, 7), np.uint8)) == 0].any()
+
+
+@pytest.mark.parametrize("pen", artefacts.PENS)
+def test_faint_pen_over_ihc_is_left_out(fields, pen):
+    clean = fields["hdab"].image
+    assert_left_out_where_changed(clean, artefacts.pen(artefacts.PENS[pen], clean, SIZE, 0.2), "hdab")
+
+
 @pytest.mark.parametrize(
     ("stains", "colour"), [("he", (25, 25, 25)), ("he", (90, 55, 25)), ("he", (150, 100, 30)), ("hdab", (25, 25, 25))]
 )
@@ -163,6 +177,20 @@ def test_a_red_purple_green_or_yellow_chromogen_beside_dab_is_refused(fields, ch
         cv2.circle(cytoplasm, (column, row), 13, 0.5, 6)
     image = transmit(optical_density(field.image) + cytoplasm[..., None] * chromogen)
     assert mapped(image, "hdab").causes == (Cause.SECOND_CHROMOGEN,)
+
+
+def test_a_red_chromogen_is_not_taken_for_eosin():
+    counterstained = cw.samples.synthetic_ihc((512, 512), positive=0).image
+    is_epithelium = artefacts.band(counterstained.shape, 180, 4)
+    image = transmit(optical_density(counterstained) + 0.6 * is_epithelium * (0.21, 0.85, 0.48))
+    assert mapped(image, "he").causes == (Cause.WRONG_STAIN,)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_the_wrong_objective_is_noticed_on_real_fields(real_data, factor):
+    paths = sorted((real_data / "mitosis" / "test-new-scanner").glob("*.jpg"))[::3]
+    causes = [mapped(cw.open_slide(path), "he", factor * 0.2456).causes for path in paths]
+    assert sum(Cause.WRONG_PIXEL_SIZE in each for each in causes) >= 4
 
 
 @each_stain

@@ -1,7 +1,8 @@
 """ONNX networks, run on the calling thread alone, or on a GPU if the user asks."""
 
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from cellwords.arrays import Array
@@ -40,6 +41,11 @@ def use_gpu(wanted: bool = True) -> None:
             "or with onnxruntime-directml on Windows."
         )
     _provider = offered[0] if wanted else _CPU
+
+
+@cache
+def shipped_network(name: str) -> bytes:
+    return (files("cellwords") / "models" / name).read_bytes()
 
 
 def run(network: bytes, image: Array) -> list[Array]:

@@ -1,13 +1,12 @@
 """Describing tissue in squares of 8 µm, by the features of a small network."""
 
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.networks.runtime import run
+from cellwords.networks.runtime import run, shipped_network
 from cellwords.progress import Progress
 from cellwords.quality.overview import take_overview
 from cellwords.slide.base import Slide
@@ -34,10 +33,8 @@ class Encoder:
     stains: Stains
 
 
-@cache
 def shipped_encoder(stains: Stains) -> Encoder:
-    network = (files("cellwords") / "models" / f"tissue-{stains}.onnx").read_bytes()
-    return Encoder(network, _SPACINGS[stains], stains)
+    return Encoder(shipped_network(f"tissue-{stains}.onnx"), _SPACINGS[stains], stains)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from cellwords.plugin.task import Steps, Task
 from cellwords.plugin.views import MOST_DRAWN
 from cellwords.progress import Progress
 from cellwords.review.identity import is_same_image
+from cellwords.review.resuming import recovered_quality_map
 from cellwords.review.session import Review
 
 PREVIEW = "preview"  # the layer's name, and the key in its metadata of the figures
@@ -55,6 +56,8 @@ def analyse(
     def work(progress: Progress) -> Review:
         slide, loaded = make_slide(), analysis.model.of(model)
         keywords: dict[str, Any] = options | arrivals.callbacks(slide, loaded)
+        if not earlier:
+            keywords.setdefault("quality_map", recovered_quality_map(analysis, slide))
         result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **keywords)
         return prepared(Review(result, slide, loaded) if preview else Review.resumed(result, slide, loaded))
 

@@ -57,7 +57,7 @@ class Arrivals:
         return {"on_tile": self._take_tile, "on_partial": lambda so_far: self._take_partial(so_far, slide, model)}
 
     def _take_tile(self, points: Array, class_names: Array) -> None:
-        if len(points):
+        if len(points) and self.early_review is None:
             self._tiles.put((points, class_names))
 
     def _take_partial(self, so_far: Callable[[], AnyResult], slide: Slide, model: StoredModel) -> None:
@@ -65,7 +65,7 @@ class Arrivals:
             return
         result = so_far()
         if self.early_review is None:
-            self._may_review = not recovery_path(result).exists()
+            self._may_review = not recovery_path(result.analysis, result.source.fingerprint).exists()
             if not (self._may_review and len(worth_a_look(result))):
                 return
             self.early_review = prepared(Review.resumed(result, slide, model))

@@ -108,10 +108,11 @@ class ReviewView:
 
     @property
     def painted_quality(self) -> Array | None:
-        """The quality map, if the user has painted on it."""
-        if self.quality is None or not self._is_quality_painted or self.quality not in self.viewer.layers:
-            return None
-        return np.array(self.quality.data)
+        """The quality map, if the user has painted on it: now, or before the run that is shown."""
+        if self.quality is None:  # it marks nothing
+            return self.result.tissue.flaws if self.result.tissue.is_painted else None
+        is_painted = self._is_quality_painted or self.result.tissue.is_painted
+        return np.array(self.quality.data) if is_painted and self.quality in self.viewer.layers else None
 
     def appear(self) -> Steps[None]:
         """Add the layers, one at a step, and follow the review from then on."""

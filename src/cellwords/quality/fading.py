@@ -7,7 +7,7 @@ from cellwords.arrays import Array
 _FEWEST_NEGATIVES = 20
 _MOST_IN_DOUBT = 0.04  # the share of nuclei that would be positive with twice their DAB
 # The palest sound counterstain, by the depth of the DAB. Deep DAB shows that a pale counterstain was meant.
-_DAB_DEPTHS, _PALEST_COUNTERSTAINS = (0.5, 1.5), (0.18, 0.08)
+_DAB_DEPTHS, _PALEST_COUNTERSTAINS = (0.5, 1.5), (0.205, 0.092)
 
 
 def nuclei_look_faded(haematoxylin: Array, dab: Array, cut_off: float) -> bool:

@@ -12,6 +12,7 @@ from cellwords.stain.model import STAINED, Stains, recognise_stains
 _FEWEST_SQUARES = 25  # with less tissue than this, the texture and the colours of nuclei tell nothing
 _LARGEST_SHAPES = {"he": 1.5, "hdab": 0.6}  # contrast at 50 to 150 µm over that of nuclei; eosin adds to it
 _MOST_OTHER_CHROMOGEN, _LEAST_BROWN = 0.03, 0.005  # shares of the stained pixels
+_MOST_OF_BOTH_HUES = 0.08  # a share of the squares
 
 
 def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Array, stains: Stains) -> list[Cause]:
@@ -23,9 +24,9 @@ def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Arr
     seen = recognise_stains(pixels, white, stains)
     is_large = np.count_nonzero(tissue) >= _FEWEST_SQUARES
     if stains == "he":
-        if seen != "he":
+        if seen != "he" or (is_large and _has_red_chromogen(measures.mean[tissue], white)):
             return [Cause.WRONG_STAIN]
-        return [Cause.SWAPPED_CHANNELS] if is_large and _has_red_nuclei(pixels, white) else []
+        return _causes_of_red_nuclei(pixels, white) if is_large else []
     if seen != "he" and is_large:
         darkest = measures.darkest[tissue]
         if _has_dab_and_counterstain_swapped(darkest, white) or _is_counterstain_brown(darkest, pixels, white):
@@ -56,16 +57,27 @@ def _is_photograph(measures: Measures, tissue: Array, white: Array, stains: Stai
     return bool(not has_spots and (is_featureless or (has_large_shapes and is_smooth)))
 
 
-def _has_red_nuclei(pixels: Array, white: Array) -> bool:
+def _has_red_chromogen(means: Array, white: Array) -> bool:
+    """Eosin tints all of the tissue. A chromogen makes some squares deep red, and leaves others blue."""
+    red, green, _ = optical_density(means, white).T
+    is_blue = (red > 0.85 * green) & (green > 0.04)
+    is_deep_red = (green > 2 * red) & (green > 0.25)
+    return bool(min(is_blue.mean(), is_deep_red.mean()) > _MOST_OF_BOTH_HUES)
+
+
+def _causes_of_red_nuclei(pixels: Array, white: Array) -> list[Cause]:
     """In H&E the nuclei are bluer than the rest. They are picked by a measure that a swap leaves alone."""
     density = optical_density(pixels, white)
     red, green, blue = density[(density[:, 1] > STAINED) & (channel_max(density) < 1.5)].T
     if len(red) < 1000:
-        return False
+        return []
     blueness, haematoxylin, impurity = (red - blue) / green, red + blue - 0.8 * green, (red + blue) / green
-    nuclei = blueness[haematoxylin >= np.quantile(haematoxylin, 0.95)]
-    eosin = blueness[impurity <= np.median(impurity)]
-    return bool(np.median(nuclei) < np.median(eosin) - 0.05)
+    nuclei = np.median(blueness[haematoxylin >= np.quantile(haematoxylin, 0.95)])
+    eosin = np.median(blueness[impurity <= np.median(impurity)])
+    if nuclei > eosin - 0.05:
+        return []
+    # Nuclei that have lost their haematoxylin are a little redder than the rest too, but the eosin stays pink.
+    return [Cause.FADED if nuclei > eosin - 0.15 and eosin < -0.08 else Cause.SWAPPED_CHANNELS]
 
 
 def _has_dab_and_counterstain_swapped(darkest: Array, white: Array) -> bool:

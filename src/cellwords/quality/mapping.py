@@ -51,6 +51,7 @@ def map_slide(
     check_bright_field(thinned(measures.colours[measured]))
 
     marks = _all_marks(overview, measures, white, stains)
+    is_painted = flaws is not None
     flaws = marks.flaws if flaws is None else _checked(flaws, measured.shape)
     flaws = np.where(np.isin(flaws, list(flaws_named(keep))), np.uint8(Flaw.NONE), flaws)
     marked = flaws != Flaw.NONE
@@ -63,9 +64,8 @@ def map_slide(
     pieces = sample_pieces(label_pieces((cells >= TISSUE) & ~is_gap), usable, measures.colours)
     pixels = thinned(measures.colours[usable])
 
-    tissue = Tissue(
-        cells, slide.known_pixel_size, slide.shape, Regions(), flaws, pieces=pieces.labels.astype(np.uint16)
-    )
+    labels = pieces.labels.astype(np.uint16)
+    tissue = Tissue(cells, slide.known_pixel_size, slide.shape, Regions(), flaws, pieces=labels, is_painted=is_painted)
     sound = cells == TISSUE
     if not tissue.causes or np.count_nonzero(sound) >= FEWEST_SQUARES:
         tissue = tissue.with_causes(*identity_causes(measures, sound, pixels, estimate_white(pixels), stains))
@@ -73,7 +73,8 @@ def map_slide(
         seen = recognise_stains(thinned(measures.colours[cells >= TISSUE]), white)
         tissue = tissue if seen in (None, stains) else tissue.with_causes(Cause.WRONG_STAIN)
     cellularity = density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]]
-    if not tissue.slide_causes and contradicts_pixel_size(slide, stains, cellularity, (cells != OUTSIDE) & ~marked):
+    unmarked = (cells != OUTSIDE) & ~marked
+    if not tissue.slide_causes and contradicts_pixel_size(slide, stains, white, cellularity, unmarked):
         tissue = tissue.with_causes(Cause.WRONG_PIXEL_SIZE)
     shadows = find_shadows(measures.lightest, pieces) if stains == "hdab" else np.zeros((1, 1), np.float16)
     return SlideMap(tissue, pieces, pixels, cellularity, shadows)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cellwords.arrays import Array, channel_max, channel_min
 from cellwords.quality.measures import Measures
+from cellwords.quality.overlays import find_overlays
 from cellwords.quality.shadows import DEEPEST_SHADOW
 from cellwords.quality.squares import component_areas, component_means, from_nearest, grown, local_mean, shrunk
 from cellwords.slide.quality import Flaw
@@ -49,9 +50,9 @@ def find_marks(
     Without `borders`, they are marked as ink. That suits a block, whose corners are not the image's.
     """
     colour = optical_density(measures.mean, white)
-    is_padding = padding == 1
+    is_padding, near_padding = padding == 1, grown(padding > 0)
     flaws = np.zeros(tissue.shape, np.uint8)
-    flaws[(measures.pigment >= _LEAST_PIGMENT) & ~grown(padding > 0)] = Flaw.PIGMENT
+    flaws[(measures.pigment >= _LEAST_PIGMENT) & ~near_padding] = Flaw.PIGMENT
 
     # A veil is found in the squares that it fills, and it also touches the ring beyond.
     veil = optical_density(measures.lightest, white)
@@ -63,6 +64,12 @@ def find_marks(
     fold = grown(dense_veil)
     if stains == "he":
         fold |= _is_dark_ridge(colour, veil, tissue)
+    else:
+        overlays = find_overlays(measures.overlays)
+        overlays *= _with_edges((overlays != Flaw.NONE) & ~near_padding, veil, _is_faint_grey(veil) | _is_haze(veil))
+        by_fold = grown(overlays == Flaw.FOLD)  # a fold fills the gaps as ink does
+        fold |= (overlays == Flaw.FOLD) | (ink & by_fold)
+        ink = (ink & ~by_fold) | (overlays == Flaw.INK)
     dust = _is_grey_island(measures, tissue & ~ink & (padding == 0), white)
 
     covered = ink | fold | flat | dust | is_padding
@@ -102,10 +109,21 @@ def _is_foreign(veil: Array, colour: Array, stains: Stains) -> Array:
     if not foreign.any():
         return foreign
     foreign &= component_areas(foreign) * component_means(depth, foreign) >= _LEAST_VEIL
-    # Uneven light is a faint grey that sets in gradually. Ink has an edge.
+    return _with_edges(foreign, veil, _is_faint_grey(veil))
+
+
+def _with_edges(marked: Array, veil: Array, may_be_sound: Array) -> Array:
+    """Uneven light and background stain set in gradually. Ink and folds have edges."""
+    if not marked.any():
+        return marked
+    depth = channel_max(veil)
     is_edge = depth - cv2.erode(depth, np.ones((3, 3), np.uint8)) > _FAINTEST_INK
-    is_faint_grey = (channel_min(veil) > 0.7 * depth) & (depth < DEEPEST_SHADOW)
-    return foreign & ~(is_faint_grey & (component_means(is_edge, foreign) < 0.05))
+    return marked & ~(may_be_sound & (component_means(is_edge, marked) < 0.05))
+
+
+def _is_faint_grey(veil: Array) -> Array:
+    depth = channel_max(veil)
+    return (channel_min(veil) > 0.7 * depth) & (depth < DEEPEST_SHADOW)
 
 
 def _is_haze(density: Array) -> Array:

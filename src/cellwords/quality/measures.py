@@ -7,6 +7,7 @@ import numpy as np
 
 from cellwords.arrays import Array
 from cellwords.progress import Progress
+from cellwords.quality.overlays import KINDS, overlay_chances
 from cellwords.quality.pigment import find_pigment
 from cellwords.quality.reading import SIDE, SquareReader
 from cellwords.slide.base import Slide
@@ -36,6 +37,8 @@ class Measures:
         The root mean square of grey density in structures of about 1 µm, of up to 3 µm, and of the size of nuclei.
     clipped, pigment
         The shares of pixels that are clipped, and that are pigment.
+    overlays
+        The probabilities of faint pen and of a fold.
     colours
         Some of the square's own pixels, on an axis before the channels.
     """
@@ -48,14 +51,16 @@ class Measures:
     contrast: Array
     clipped: Array
     pigment: Array
+    overlays: Array
     colours: Array
 
     @classmethod
     def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> "Measures":
         mean, lightest, darkest = np.full((3, *shape, 3), np.rint(white), np.uint8)
         grain, detail, contrast, clipped, pigment = np.zeros((5, *shape), np.float32)
+        overlays = np.zeros((*shape, len(KINDS)), np.float16)
         colours = np.zeros((*shape, samples**2, 3), np.uint8)
-        return cls(mean, lightest, darkest, grain, detail, contrast, clipped, pigment, colours)
+        return cls(mean, lightest, darkest, grain, detail, contrast, clipped, pigment, overlays, colours)
 
     def paste(self, squares: Window, block: "Measures") -> None:
         for field in fields(self):
@@ -93,15 +98,17 @@ def measure_block(image: Array, sample: Array, white: Array, stains: Stains) -> 
     side = SIDE // 2
     square = np.ones((side, side), np.uint8)
     samples = len(sample) // rows
+    lightest = cv2.dilate(spots, square, anchor=(0, 0))[::side, ::side]
     return Measures(
         mean=_means(spots, side),
-        lightest=cv2.dilate(spots, square, anchor=(0, 0))[::side, ::side],
+        lightest=lightest,
         darkest=cv2.erode(spots, square, anchor=(0, 0))[::side, ::side],
         grain=np.sqrt(_means(grain**2, SIDE)),
         detail=np.sqrt(_means(detail**2, SIDE)),
         contrast=np.sqrt(_means((smooth - ground) ** 2, SIDE)),
         clipped=_means(cv2.inRange(image, *_CLIPPED[stains]), SIDE) / np.float32(255),
         pigment=_means(find_pigment(image, white, stains).astype(np.float32), SIDE),
+        overlays=overlay_chances(image, lightest, white, stains),
         colours=sample.reshape(rows, samples, columns, samples, 3).swapaxes(1, 2).reshape(rows, columns, -1, 3),
     )
 

@@ -17,6 +17,8 @@ def methods_paragraph(result: AnyResult) -> str:
     if share := result.tissue.left_out_share:
         flaws = ", ".join(flaw.label for flaw in result.tissue.left_out)
         sentences.append(f"Quality checks left out {share:.1%} of the tissue ({flaws}).")
+    if result.tissue.is_painted:
+        sentences.append("An observer corrected the map of what is left out.")
     sentences.append(settings_sentence(result.settings.non_default()))
     if decided := len(result.labelled.rows):
         sentences.append(f"An observer decided {decided:,} cells, in napari-cellwords {cellwords.__version__}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 
 from cellwords import suffixes
-from cellwords.analysis.result import AnyResult
+from cellwords.analysis.description import Analysis
 from cellwords.errors import CellwordsError
 
 OBSERVERS_FOLDER = "observers"
@@ -41,10 +41,10 @@ def review_path(path: Path, observer: str | None) -> Path:
     return observer_folder(results, observer) / path.with_suffix(suffixes.REVIEW).name
 
 
-def recovery_path(result: AnyResult, fingerprint: str | None = None) -> Path:
-    """Where a review is kept until the user saves it somewhere."""
+def recovery_path(analysis: Analysis, fingerprint: str) -> Path:
+    """Where the review of an image is kept until the user saves it somewhere."""
     folder = platformdirs.user_data_path("napari-cellwords", appauthor=False) / "reviews"
-    return folder / f"{fingerprint or result.source.fingerprint}.{result.analysis.table}{suffixes.REVIEW}"
+    return folder / f"{fingerprint}.{analysis.table}{suffixes.REVIEW}"
 
 
 def next_earlier_path(path: Path) -> Path:

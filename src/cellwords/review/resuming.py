@@ -4,13 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from cellwords import suffixes
+from cellwords.analysis.description import Analysis
+from cellwords.analysis.fingerprint import fingerprint
 from cellwords.analysis.result import AnyResult
+from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.review import merging
 from cellwords.review.files import load_result
 from cellwords.review.identity import is_same_image
 from cellwords.review.places import recovery_path
 from cellwords.review.review_file import ReviewFile
+from cellwords.slide.base import Slide
 
 
 def current_state(path: Path, file: ReviewFile) -> AnyResult:
@@ -30,7 +34,8 @@ def current_state(path: Path, file: ReviewFile) -> AnyResult:
 
 def recovery_file(result: AnyResult) -> ReviewFile:
     """An image's review in the user's data folder. One that is named by the grid's fingerprint gets the tissue's."""
-    path, by_grid = recovery_path(result), recovery_path(result, result.source.grid_fingerprint)
+    path = recovery_path(result.analysis, result.source.fingerprint)
+    by_grid = recovery_path(result.analysis, result.source.grid_fingerprint)
     if not path.exists() and by_grid.exists() and is_same_image(load_result(by_grid), result):
         by_grid.replace(path)
     return ReviewFile(path)
@@ -43,6 +48,14 @@ def recovered(run: AnyResult, file: ReviewFile) -> AnyResult:
         return run
     is_same_run = earlier.review.run == merging.begun(run).review.run
     return _resumed_on(run, earlier) if is_same_run else merging.with_decisions_of(run, earlier)
+
+
+def recovered_quality_map(analysis: Analysis, slide: Slide) -> Array | None:
+    """The quality map that the user painted in an image's `recovery_file`, if it is for this pixel size."""
+    earlier = ReviewFile(recovery_path(analysis, fingerprint(slide))).read()
+    if earlier is None or not earlier.tissue.is_painted or earlier.source.pixel_size != slide.pixel_size:
+        return None
+    return earlier.tissue.flaws
 
 
 def _resumed_on(run: AnyResult, review: AnyResult) -> AnyResult:

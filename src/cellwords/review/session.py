@@ -442,7 +442,8 @@ class Review:
 
     def _is_worth_saving(self, file: ReviewFile) -> bool:
         """A review that only sits in the data folder is not written for a mere look."""
-        has_work = len(self.result.decisions) or len(self.result.flag_decisions) or self.result.signed_off
+        result = self.result
+        has_work = len(result.decisions) or len(result.flag_decisions) or result.signed_off or result.tissue.is_painted
         return bool(self.is_saved or has_work or self.autosave.has_started or file.path.exists())
 
 

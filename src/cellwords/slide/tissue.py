@@ -43,6 +43,8 @@ class Tissue:
         Reasons to withhold the scores of any region, such as a wrong stain.
     pieces
         For each square of the whole slide, the number of its nearest piece of tissue, from 0.
+    is_painted
+        Whether the user has corrected the `flaws`.
     """
 
     squares: Array
@@ -52,6 +54,7 @@ class Tissue:
     flaws: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
     slide_causes: tuple[Cause, ...] = ()
     pieces: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint16))
+    is_painted: bool = False
 
     def __post_init__(self) -> None:
         if not self.flaws.size:
