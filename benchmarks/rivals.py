@@ -16,7 +16,8 @@ from skimage import exposure
 
 from cellwords.arrays import Array
 from cellwords.formats.writing import write_png
-from training.common import conv, export
+from training.common import conv
+from training.exporting import export
 
 Transform = Callable[[Array], Array]
 

@@ -1,22 +1,20 @@
-"""What both recipes share: layers, warps, the training loop and the export."""
+"""What the recipes share: layers, warps and the training loop."""
 
-import copy
-import io
 import logging
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from cellwords.arrays import Array
 
 log = logging.getLogger("training")
+
+HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -76,25 +74,3 @@ def optimise(
             torch.save([part.state_dict() for part in parts], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
     return average.module.eval()
-
-
-def export(network: nn.Module, example: Tensor, free_axes: list[int], outputs: list[str]) -> bytes:
-    """The network as ONNX. Weights are stored in half precision, and widened again on loading."""
-    file = io.BytesIO()
-    torch.onnx.export(
-        copy.deepcopy(network).to(memory_format=torch.contiguous_format).eval(),
-        (example,),
-        file,
-        input_names=["image"],
-        output_names=outputs,
-        dynamic_axes={"image": {axis: f"size{axis}" for axis in free_axes}},
-        opset_version=17,
-        dynamo=False,
-    )
-    model = onnx.load_from_string(file.getvalue())
-    for weights in model.graph.initializer:
-        values, name = numpy_helper.to_array(weights), weights.name
-        if values.dtype == np.float32 and values.size > 1000:
-            weights.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
-    return bytes(model.SerializeToString())

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from training.mitosis_assembly import assembled, fitted_calibration
+from training.mitosis_assembly import anchored, assembled, fitted_calibration, left_out_verdicts
 from training.mitosis_rounds import Trainer
-from training.mitosis_sources import Origin, generated_fields, labelled_fields, patches, unlabelled
+from training.mitosis_sources import PATCHES, Origin, enlarged, generated_fields, labelled_fields, patches, unlabelled
 
 
 def main(
@@ -27,20 +27,25 @@ def main(
     effort: Annotated[float, typer.Option(help="Multiplies the training steps and the area that is mined.")] = 1.0,
     seed: int = 0,
 ) -> None:
+    slides = [
+        *unlabelled(tumour_slides, Origin.TUMOUR_SLIDE, leave_out),
+        *unlabelled(benign_slides, Origin.BENIGN_SLIDE, leave_out),
+    ]
     sources = [
         *chain.from_iterable(labelled_fields(folder, leave_out) for folder in labelled),
         *patches(cells),
         *unlabelled(tumour_fields, Origin.TUMOUR_FIELD, leave_out),
-        *unlabelled(tumour_slides, Origin.TUMOUR_SLIDE, leave_out),
-        *unlabelled(benign_slides, Origin.BENIGN_SLIDE, leave_out),
+        *slides,
+        *enlarged(slides),
         *generated_fields(),
     ]
     checkpoints.mkdir(parents=True, exist_ok=True)
     trainer = Trainer(sources, checkpoints, effort, seed)
     networks, pool = trainer.train()
     unseen = [source for source in sources if source.left_out and source.origin == Origin.LABELLED]
-    calibration = fitted_calibration(assembled(networks, pool, seed), unseen)
-    replace(assembled(*trainer.finished(networks, pool), seed), calibration=calibration).save(out)
+    calibration = fitted_calibration(left_out_verdicts(assembled(networks, pool, seed), unseen))
+    model = replace(assembled(*trainer.finished(networks, pool), seed), calibration=calibration)
+    anchored(model, (source for source in sources if source.left_out and source.origin in PATCHES)).save(out)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,13 @@ from torch.nn import functional
 from cellwords.arrays import Array
 from cellwords.mitosis import screening
 from cellwords.mitosis.network_features import JUDGE_SIDE, JUDGE_SPACING
+from cellwords.slide.grid import Grid
+from cellwords.slide.window import Window
 from training.common import optimise
-from training.mitosis_mining import STORED_SIDE, Pool
+from training.mitosis_mining import STORED_SIDE, STORED_SPACING, Pool
 from training.mitosis_sources import NO_PHASE, PATCHES, Origin
 from training.mitosis_views import Viewer
+from training.muon import Muon
 
 # The share of a batch for each origin's mitoses, and for its other cells.
 SHARES = {
@@ -26,20 +29,21 @@ SHARES = {
     Origin.BENIGN_SLIDE: (0, 0.125),
     Origin.GENERATED: (0.005, 0.01),
 }
-# Of the unmarked cells, this many of the likeliest in each mm² are taken to be mitoses, and teach nothing.
+# Of the unmarked cells, this many of the likeliest in each mm² are taken to be mitoses, and keep the judge's opinion.
 HIDDEN_PER_MM2 = {
-    Origin.LABELLED: 3.0,
+    Origin.LABELLED: 4.0,
     Origin.OTHER_PATCH: 60.0,
-    Origin.TUMOUR_FIELD: 8.0,
+    Origin.TUMOUR_FIELD: 10.0,
     Origin.TUMOUR_SLIDE: 0.3,
     Origin.BENIGN_SLIDE: 0.04,
 }
 # Patches are mostly mitoses. The loss is told so, and the network gains nothing by knowing one from its look.
 PATCH_LOGIT = 0.7
 TARGETS = 0.003, 0.98  # for other cells and for mitoses, since some labels are wrong
+SUREST_OF_HIDDEN = 0.85
 TEACHER_LENIENCE = 0.5  # added to the judge's logit
 SCREEN_BATCH, JUDGE_BATCH = 128, 48
-SCREEN_SHIFT_UM, JUDGE_SHIFT_UM = 2.4, 1.0
+SCREEN_SHIFT_UM, JUDGE_SHIFT_UM = 2.4, 0.8
 ATYPIA_WEIGHT, PHASE_WEIGHT, SHIFT_WEIGHT = 0.5, 0.1, 0.04
 ATYPICAL_WEIGHT = 5.0  # of an atypical mitosis against a normal one, which is commoner
 _REFRESH_STEPS = 50
@@ -53,10 +57,12 @@ class Sampler:
         table, self.rng = pool.table, rng
         self.positive, self.logits = table["positive"].to_numpy(), table["logit"].to_numpy().copy()
         self.targets = np.take(TARGETS, self.positive.astype(int))
+        hidden = _hidden_mitoses(pool)
+        self.targets[hidden] = np.minimum(expit(self.logits[hidden]), SUREST_OF_HIDDEN)
         if "teacher" in table:  # a screen need not tell a mitosis from what only the judge can
             self.targets = np.fmax(self.targets, expit(table["teacher"].to_numpy() + TEACHER_LENIENCE))
         self.offsets = PATCH_LOGIT * table["origin"].isin(PATCHES).to_numpy()
-        usable = ~table["left_out"].to_numpy() & ~_hidden_mitoses(pool)
+        usable = ~table["left_out"].to_numpy()
         self.rows = np.flatnonzero(usable)
         # A case with many examples counts for more than one with few, but not in proportion.
         self.case_weight = table.groupby(["case", "positive"])["case"].transform("size").to_numpy() ** -0.35
@@ -127,22 +133,24 @@ def train_judge(network: nn.Module, pool: Pool, steps: int, rate: float, seed: i
         )
         return sampler.loss(rows, logits[:, 0]) + ATYPIA_WEIGHT * atypia + PHASE_WEIGHT * phases.mean()
 
-    return optimise(network, loss_of, steps, rate, checkpoint)
+    return optimise(network, loss_of, steps, rate, checkpoint, Muon)
 
 
 def judged(network: nn.Module, crops: Array) -> tuple[Array, Array]:
     """The judge's logits and features for the middles of stored crops."""
     with torch.no_grad():
-        batches = np.array_split(middles(crops), len(crops) // 64 + 1)
-        outputs = [network.eval()(torch.from_numpy(batch.copy())) for batch in batches]
+        batches = np.array_split(crops, len(crops) // 64 + 1)
+        outputs = [network.eval()(torch.from_numpy(middles(batch))) for batch in batches]
     logits, features = (torch.cat(part).numpy() for part in zip(*outputs, strict=True))
     return logits, features
 
 
-def middles(crops: Array) -> Array:
-    """What the judge sees of stored crops."""
-    middle = slice((STORED_SIDE - JUDGE_SIDE) // 2, (STORED_SIDE + JUDGE_SIDE) // 2)
-    return crops[:, middle, middle]
+def middles(crops: Array, spacing: float = JUDGE_SPACING, side: int = JUDGE_SIDE) -> Array:
+    """What a network sees of stored crops."""
+    step = spacing / STORED_SPACING
+    centre = int(STORED_SIDE / 2 / step)
+    square = Window(centre, centre, centre, centre).grown(side // 2)
+    return np.array([Grid(crop, step).read(square) for crop in crops], np.uint8).reshape(-1, *square.shape, 3)
 
 
 def _views(viewer: Viewer, rows: Array, shifts: Array) -> Tensor:

@@ -12,13 +12,12 @@ from scipy.spatial import KDTree
 from cellwords.arrays import Array
 from cellwords.metrics.detection import pair_points
 from cellwords.mitosis import screening
-from cellwords.mitosis.network_features import JUDGE_SPACING
 from cellwords.networks.peaks import find_peaks
 from cellwords.slide.base import Slide
 from cellwords.slide.window import Window, tiles
 from training.mitosis_sources import NO_PHASE, PATCHES, SLIDES, Source
 
-STORED_SIDE = 128  # leaves room to turn and shift a view
+STORED_SPACING, STORED_SIDE = 0.25, 128  # leaves room to turn and shift a view
 SAME_CELL_UM, OTHER_CELL_UM = 6.0, 8.0  # a place between these from a mitosis is neither
 RIM_UM = 4.0  # nearer to an image's edge, much of a cell is its mirror image
 NEIGHBOURS_PER_PATCH = 2
@@ -136,7 +135,7 @@ def _is_cut(points: Array, slide: Slide) -> Array:
 
 
 def _examples(source: Source, slide: Slide, points: Array, known: dict[str, object]) -> Pool:
-    grid, square = slide.grid(JUDGE_SPACING), Window(0, 0, 0, 0).grown(STORED_SIDE // 2)
+    grid, square = slide.grid(STORED_SPACING), Window(0, 0, 0, 0).grown(STORED_SIDE // 2)
     crops = [grid.read(square.moved(*centre)) for centre in grid.from_source(points).tolist()]
     about = {"case": source.case, "origin": int(source.origin), "left_out": source.left_out}
     about["cut"] = _is_cut(points, slide)

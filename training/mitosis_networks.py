@@ -6,9 +6,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cellwords.mitosis.network_features import JUDGE_SIDE
+from training.common import HAS_BFLOAT16
 from training.mitosis_sources import PHASES
 
-HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+TRUNK_WIDTH = 256
+QUICK_SIDE = 64  # the quick judge sees coarser crops, which halves its time
 SCREEN_LAYERS = (16, 4, 2), (24, 3, 2), (24, 3, 1), (48, 3, 2), (48, 3, 1), (64, 2, 1)  # width, kernel, stride
 
 
@@ -28,41 +30,33 @@ class Screen(nn.Module):
         for width, kernel, stride in SCREEN_LAYERS:
             layers += [nn.Conv2d(inputs, width, kernel, stride, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
             inputs = width
-        self.layers = nn.Sequential(*layers, nn.Conv2d(inputs, 3, 1))
+        self.layers, self.head = nn.Sequential(*layers), nn.Conv2d(inputs, 3, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.layers(_channels_first(image))
+        return self.head(self.layers(_channels_first(image)))
 
 
 class Judge(nn.Module):
-    """From 8-bit crops, reduced to `side`, to logits (mitosis, atypical, each phase) and features."""
+    """From 8-bit crops, reduced to `side`, to logits (mitosis, atypical, each phase) and features.
 
-    def __init__(self, trunk: nn.Module, width: int, side: int, in_bfloat16: bool = False) -> None:
+    Its trunk is ResNet-18 to the third stage, and starts from ImageNet's weights.
+    """
+
+    def __init__(self, side: int, pretrained: bool = True) -> None:
         super().__init__()
-        self.trunk, self.side, self.in_bfloat16 = trunk, side, in_bfloat16
-        self.norm = nn.BatchNorm1d(2 * width)
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * width, 2 + len(PHASES)))
+        self.side = side
+        resnet = timm.create_model("resnet18.tv_in1k", pretrained=pretrained)
+        stem = resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool
+        self.trunk = nn.Sequential(*stem, resnet.layer1, resnet.layer2, resnet.layer3)
+        self.norm = nn.BatchNorm1d(2 * TRUNK_WIDTH)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * TRUNK_WIDTH, 2 + len(PHASES)))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         image = _channels_first(image)
         if self.side != JUDGE_SIDE:
             image = functional.interpolate(image, self.side, mode="bilinear")
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.in_bfloat16 and not torch.jit.is_tracing()):
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16 and not torch.jit.is_tracing()):
             maps = self.trunk(image).float()
         middle = maps[:, :, 1:-1, 1:-1].mean((2, 3))
         features = self.norm(torch.cat([middle, maps.mean((2, 3))], 1))
         return self.head(features), features
-
-
-def resnet_judge() -> Judge:
-    """ResNet-18 to its third stage, with ImageNet weights. Its early rounds see coarser crops, to save time."""
-    whole = timm.create_model("resnet18.tv_in1k", pretrained=True)
-    stem = whole.conv1, whole.bn1, whole.act1, whole.maxpool
-    trunk = nn.Sequential(*stem, whole.layer1, whole.layer2, whole.layer3)
-    return Judge(trunk, width=256, side=64, in_bfloat16=HAS_BFLOAT16)
-
-
-def mobilenet_judge() -> Judge:
-    """MobileNetV3 to its fifth stage, with ImageNet weights. It takes a sixth of the ResNet's time."""
-    whole = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True)
-    return Judge(nn.Sequential(whole.conv_stem, whole.bn1, *whole.blocks[:5]), width=112, side=80)

@@ -11,11 +11,12 @@ from torch import nn
 
 from cellwords.mitosis import screening
 from cellwords.mitosis.network_features import JUDGE_SIDE
-from training.common import export, log
+from training.common import log
+from training.exporting import export
 from training.mitosis_fitting import judged, train_judge, train_screen
 from training.mitosis_mining import Pool, Proposer, Quota, dark_places, mitoses_of, proposals_of
-from training.mitosis_networks import Screen, mobilenet_judge, resnet_judge
-from training.mitosis_sources import SLIDES, Source
+from training.mitosis_networks import QUICK_SIDE, Judge, Screen
+from training.mitosis_sources import SLIDES, Origin, Source
 
 MINED_FROM, EASY_BELOW = -5.5, -3.0  # logits
 FEWEST_STEPS = 12
@@ -35,10 +36,11 @@ SCREEN_ROUNDS = Round("screen-0", Quota(300, 500, 3), 700, 6e-3), Round("screen-
 FIRST_JUDGE = Round("judge-0", Quota(250, 60, 25), 1200, 1e-3)
 SECOND_JUDGE = Round("judge-1", Quota(0, 60, 25), 3000, 8e-4)
 DISTILLING = Round("screen-2", Quota(0, 60, 10), 8000, 6e-3)
-LAST_JUDGE = Round("judge-2", Quota(300, 25, 30), 6000, 7e-4)
-QUICK_JUDGE = replace(LAST_JUDGE, name="quick-judge", steps=7000, rate=3e-3)
-FINISHING = Round("judge-3", Quota(0, 40, 30), 4000, 3e-4)
-QUICK_FINISHING = replace(FINISHING, name="quick-judge-3", rate=1e-3)
+QUICK_JUDGE = Round("judge-2", Quota(300, 55, 45), 8000, 1e-3)
+FINE_JUDGE = replace(QUICK_JUDGE, name="fine-judge-2", steps=9000)
+LAST_QUICK_JUDGE = Round("judge-3", Quota(0, 40, 30), 11_000, 8e-4)
+LAST_FINE_JUDGE = replace(LAST_QUICK_JUDGE, name="fine-judge-3", steps=8000, rate=5e-4)
+LAST_SCREEN = replace(LAST_QUICK_JUDGE, name="screen-3", steps=7000, rate=5e-3)
 
 
 class Networks(NamedTuple):
@@ -55,24 +57,24 @@ class Trainer:
     seed: int = 0
 
     def train(self) -> tuple[Networks, Pool]:
-        """The networks, and the judges' examples."""
+        """The networks, and their examples."""
         torch.manual_seed(self.seed)
         screen = self.first_screen()
         judge, pool = self.first_judge(screen)
-        screen, pool = self.distilled(screen, judge, pool)
-        pool = self.last_pool(screen, judge, pool)
-        quick_judge = train_judge(mobilenet_judge(), pool, *self._schedule(QUICK_JUDGE))
-        judge.side = JUDGE_SIDE
-        return Networks(screen, quick_judge, train_judge(judge, pool, *self._schedule(LAST_JUDGE))), pool
+        pool = self._enlarged(pool, DISTILLING, screen, judge)
+        screen = self.distilled(screen, pool, DISTILLING)
+        pool = self.mined_anew(screen, judge, pool)
+        quick_judge = train_judge(judge, pool, *self._schedule(QUICK_JUDGE))
+        return Networks(screen, quick_judge, train_judge(Judge(JUDGE_SIDE), pool, *self._schedule(FINE_JUDGE))), pool
 
     def finished(self, networks: Networks, pool: Pool) -> tuple[Networks, Pool]:
-        """The judges after a last round that takes in the left-out patients. Whole slides stay left out."""
-        pool = self._enlarged(pool, FINISHING, networks.screen, networks.quick_judge)
-        left_out = pool.table["left_out"] & pool.table["origin"].isin(SLIDES)
+        """The networks after a last round that takes in the left-out fields. Patches and whole slides stay left out."""
+        pool = self._enlarged(pool, LAST_QUICK_JUDGE, networks.screen, networks.quick_judge)
+        left_out = pool.table["left_out"] & (pool.table["origin"] != Origin.LABELLED)
         pool = Pool(pool.crops, pool.table.assign(left_out=left_out))
-        quick_judge = train_judge(networks.quick_judge, pool, *self._schedule(QUICK_FINISHING))
-        second_judge = train_judge(networks.second_judge, pool, *self._schedule(FINISHING))
-        return Networks(networks.screen, quick_judge, second_judge), pool
+        quick_judge = train_judge(networks.quick_judge, pool, *self._schedule(LAST_QUICK_JUDGE))
+        second_judge = train_judge(networks.second_judge, pool, *self._schedule(LAST_FINE_JUDGE))
+        return Networks(self.distilled(networks.screen, pool, LAST_SCREEN), quick_judge, second_judge), pool
 
     def first_screen(self) -> nn.Module:
         screen, pools = Screen(), [self.mitoses()]
@@ -83,22 +85,21 @@ class Trainer:
 
     def first_judge(self, screen: nn.Module) -> tuple[nn.Module, Pool]:
         pool = Pool.join([self.mitoses(), self.mined(FIRST_JUDGE, proposer(screen))])
-        judge = train_judge(resnet_judge(), pool, *self._schedule(FIRST_JUDGE))
+        judge = train_judge(Judge(QUICK_SIDE), pool, *self._schedule(FIRST_JUDGE))
         pool = self._enlarged(pool, SECOND_JUDGE, screen, judge)
         return train_judge(judge, pool, *self._schedule(SECOND_JUDGE)), pool
 
-    def distilled(self, screen: nn.Module, judge: nn.Module, pool: Pool) -> tuple[nn.Module, Pool]:
-        """The screen after it has learnt the judge's opinions, and the pool that holds them."""
-        pool = self._enlarged(pool, DISTILLING, screen, judge)
+    def distilled(self, screen: nn.Module, pool: Pool, round_: Round) -> nn.Module:
+        """The screen after it has learnt the judge's opinions, which the pool holds."""
         taught = Pool(pool.crops, pool.table.assign(teacher=pool.table["logit"].where(~pool.table["positive"])))
         ordinary_places = self.mined(SCREEN_ROUNDS[0], dark_places)
-        return train_screen(screen, Pool.join([taught, ordinary_places]), *self._schedule(DISTILLING)), pool
+        return train_screen(screen, Pool.join([taught, ordinary_places]), *self._schedule(round_))
 
-    def last_pool(self, screen: nn.Module, judge: nn.Module, pool: Pool) -> Pool:
+    def mined_anew(self, screen: nn.Module, judge: nn.Module, pool: Pool) -> Pool:
         """Fields and patches are mined anew, since the screen now proposes other places."""
         table = pool.table
         pool = pool.select(np.flatnonzero(table["positive"] | table["origin"].isin(SLIDES)))
-        new = self._judged(self.mined(LAST_JUDGE, proposer(screen)), LAST_JUDGE, judge)
+        new = self._judged(self.mined(QUICK_JUDGE, proposer(screen)), QUICK_JUDGE, judge)
         return Pool.join([pool, new])
 
     def _enlarged(self, pool: Pool, round_: Round, screen: nn.Module, judge: nn.Module) -> Pool:
@@ -137,7 +138,7 @@ class Trainer:
 
 
 def export_screen(network: nn.Module) -> bytes:
-    return export(network, torch.zeros(1, screening.VIEW, screening.VIEW, 3, dtype=torch.uint8), [1, 2], ["maps"])
+    return export(network, torch.zeros(1, screening.VIEW, screening.VIEW, 3, dtype=torch.uint8), [0, 1, 2], ["maps"])
 
 
 def proposer(screen: nn.Module) -> Proposer:

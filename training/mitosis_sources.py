@@ -1,8 +1,8 @@
 """The images that the mitosis model learns from, and what is known about each."""
 
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ LABELLED_PIXEL_SIZE, USUAL_PIXEL_SIZE = 0.2273, 0.25
 PATCH_CENTRE = 63.5, 63.5
 LEFT_OUT_PATIENTS = 0.12
 GENERATED_FIELDS = 12
+ENLARGEMENT, FINE_SCAN = 1.4, 0.35  # only slides with pixels under so many µm stay sharp when enlarged
 PHASES = (
     "NMF prometaphase",
     "NMF metaphase",
@@ -96,6 +97,13 @@ def unlabelled(folder: Path, origin: Origin, left_out: list[str]) -> Iterator[So
     pixel_size = None if origin in SLIDES else USUAL_PIXEL_SIZE
     for path in sorted(path for path in folder.rglob("*") if path.suffix in IMAGES):
         yield Source(partial(as_slide, path, pixel_size), path.stem, origin, path.stem in left_out)
+
+
+def enlarged(sources: Iterable[Source]) -> Iterator[Source]:
+    """Fine slides with a false pixel size. Their lymphocytes then resemble a tumour's dark, shrunken nuclei."""
+    for source in sources:
+        if (slide := source.open()).known_pixel_size < FINE_SCAN:
+            yield replace(source, open=partial(slide.with_pixel_size, ENLARGEMENT * slide.known_pixel_size))
 
 
 def generated_fields() -> Iterator[Source]:

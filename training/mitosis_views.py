@@ -9,16 +9,16 @@ import numpy as np
 from scipy.linalg import sqrtm
 
 from cellwords.arrays import Array
-from cellwords.mitosis.network_features import JUDGE_SPACING
 from cellwords.stain.density import EOSIN, HAEMATOXYLIN, density_table, look_up, unit
 from training.common import random_warp, warp
-from training.mitosis_mining import STORED_SIDE, Pool
-from training.mitosis_sources import PATCHES
+from training.mitosis_mining import STORED_SIDE, STORED_SPACING, Pool
+from training.mitosis_sources import PATCHES, Origin
 
 ZOOM = 0.15
 TRANSPLANTED, NEIGHBOURS_TRANSPLANTED, KEPT_RADII_UM = 0.5, 0.9, (6.5, 9.5)
 MIRRORED, MIRROR_DISTANCES_UM = 0.15, (4.0, 11.0)
 RECOLOURED, BADLY_LIT, COARSENED, COMPRESSED = 0.55, 0.12, 0.35, 0.4
+FADED, STAIN_LEFT = 0.2, (0.4, 0.8)
 COARSE_PIXELS_UM, COARSE_COMPRESSED = (0.4, 0.58), 0.8
 FOREIGN_DONOR = 0.7  # the share of recoloured cells whose new surroundings are of the other case too
 MIDDLE_DENSITY = 0.5  # which a change of contrast leaves as it is
@@ -36,6 +36,8 @@ class Viewer:
     def __init__(self, pool: Pool, rows: Array, side: int, spacing: float, rng: np.random.Generator) -> None:
         self.crops, self.side, self.spacing, self.rng = pool.crops, side, spacing, rng
         self.case = pool.table["case"].to_numpy()
+        # Their scar and fat lend no surroundings, since a cell that lies in those is seldom a mitosis.
+        self.benign_cases = set(self.case[pool.table["origin"] == Origin.BENIGN_SLIDE])
         self.is_neighbour = (pool.table["origin"].isin(PATCHES) & ~pool.table["positive"]).to_numpy()
         self.of_case = {case: rows[own] for case, own in pool.table.iloc[rows].groupby("case").indices.items()}
         self.palette = {case: self._palette(own) for case, own in self.of_case.items()}
@@ -53,7 +55,8 @@ class Viewer:
         shown_as = self._any_case() if rng.random() < RECOLOURED else own_case
         density = self._density(row, shift_um, shown_as)
         if rng.random() < (NEIGHBOURS_TRANSPLANTED if self.is_neighbour[row] else TRANSPLANTED):
-            donor = rng.choice(self.of_case[shown_as if rng.random() < FOREIGN_DONOR else own_case])
+            is_foreign = rng.random() < FOREIGN_DONOR and shown_as not in self.benign_cases
+            donor = rng.choice(self.of_case[shown_as if is_foreign else own_case])
             kept_radius = rng.uniform(*KEPT_RADII_UM) + np.hypot(*shift_um) / 2
             kept = np.clip((kept_radius - self.radius) / 2 + 0.5, 0, 1).astype(np.float32)
             density = cv2.blendLinear(density, self._density(donor, np.zeros(2), shown_as), kept, 1 - kept)
@@ -70,8 +73,8 @@ class Viewer:
     def _turned(self, row: int, shift_um: Array) -> Array:
         crop = self.crops[row]
         if self.rng.random() < MIRRORED:  # as at the edge of a patch or a field
-            crop = crop[: STORED_SIDE // 2 + round(self.rng.uniform(*MIRROR_DISTANCES_UM) / JUDGE_SPACING)]
-        scale = JUDGE_SPACING / self.spacing
+            crop = crop[: STORED_SIDE // 2 + round(self.rng.uniform(*MIRROR_DISTANCES_UM) / STORED_SPACING)]
+        scale = STORED_SPACING / self.spacing
         crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         middle = (STORED_SIDE / 2 + 0.5) * scale - 0.5
         matrix = random_warp(np.full(2, middle), self.side, ZOOM, self.rng)
@@ -88,7 +91,9 @@ class Viewer:
     def _restained(self, density: Array) -> Array:
         """The light that passes, after a change of the stains' hues and amounts, the contrast and the lamp."""
         rng = self.rng
-        amounts = np.exp(rng.uniform(-0.25, 0.25, (3, 1)) + rng.uniform(-0.35, 0.15))
+        amounts = np.exp(rng.uniform(-0.25, 0.25, (3, 1)) + rng.uniform(-0.35, 0.3))
+        if rng.random() < FADED:
+            amounts[: rng.choice((1, 3))] *= rng.uniform(*STAIN_LEFT)  # haematoxylin alone, or everything
         mixing = _UNMIXING @ (amounts * (_STAINS + rng.normal(0, 0.04, (3, 3))))
         contrast = np.exp(rng.uniform(-0.25, 0.2))
         density = cv2.exp(cv2.log(np.maximum(density, 1e-3) / MIDDLE_DENSITY) * float(contrast)) * MIDDLE_DENSITY

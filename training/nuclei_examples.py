@@ -7,20 +7,22 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cellwords.arrays import Array
-from cellwords.stain.density import DAB, HAEMATOXYLIN, optical_density, transmit, unit
+from cellwords.stain.density import optical_density
 from training.common import random_warp, refocus, warp
 from training.nuclei_blood import blood
 from training.nuclei_fields import SAME_NUCLEUS, Field
+from training.nuclei_pigment import clumps, granules
+from training.nuclei_staining import restained
 
-SIDE = 128
+SIDE = 160
 OUTSIDE = 160, 255, 160  # no stain has this colour, so the network can tell a nucleus that the image's edge cuts
 SIGMAS, SIGMA_SHARE = (1.8, 2.8), 0.26  # of a peak: its range in pixels, and its share of the way to a neighbour
 TYPED_RADIUS = 4.0  # pixels round a nucleus's centre in which its type is judged
 UNMARKED_WEIGHT = 0.03  # of tissue where a nucleus may have gone unmarked
 PATCH = 21  # the side of a cut-out lymphocyte
 GRAFTED = (0, 0, 1, 1.5)
-_STAINS = np.stack([HAEMATOXYLIN, DAB, unit(np.cross(HAEMATOXYLIN, DAB))]).astype(np.float32)
-_UNMIX = np.linalg.inv(_STAINS)
+GRANULAR, CLUMPED = 0.05, 0.1  # the shares of the crops that get pigment
+MOST_COVERED = 0.25  # of a nucleus, beyond which pigment would decide its grade
 
 
 class Example(NamedTuple):
@@ -62,7 +64,7 @@ def examples(
     """
     size = np.array(field.image.shape[:2])
     near = field.points[rng.choice(len(field.points), p=_shares(field.labels[:, 3] + 0.5))]
-    centre = np.clip(near + rng.uniform(-48, 48, 2), 44, size - 44)
+    centre = np.clip(near + rng.uniform(-48, 48, 2), 64, size - 64)
     matrix = random_warp(centre, SIDE, 0.13, rng, upright=rng.random() < 0.6)
     crop = _cut(field, matrix, rng)
     inside = cv2.warpAffine(np.ones(size, np.uint8), matrix, (SIDE, SIDE), flags=cv2.WARP_INVERSE_MAP)
@@ -70,7 +72,14 @@ def examples(
     if lymphocytes is not None:
         crop = _graft(crop, lymphocytes, rng)
     changes = (False, True) if twinned else (rng.random() < 0.25,)
-    images = np.array([_restain(crop, change_dab, rng) for change_dab in changes])
+    images = np.array([restained(crop.density, crop.masks, change_dab, rng) for change_dab in changes])
+    if rng.random() < GRANULAR:
+        images = np.rint(images * granules(SIDE, rng)).astype(np.uint8)
+    if rng.random() < CLUMPED:
+        light, is_covered = clumps(SIDE, rng)
+        images = np.rint(images * light).astype(np.uint8)
+        crop = _without_covered(crop, is_covered)
+        is_empty |= is_covered[::2, ::2]
     if bloody:
         picture, opacity = blood(crop.masks, crop.points, rng)
         images = np.rint(images + opacity[..., None] * (picture - images.astype(np.float32))).astype(np.uint8)
@@ -124,76 +133,11 @@ def _graft(crop: Crop, lymphocytes: Array, rng: np.random.Generator) -> Crop:
     return Crop(density, masks, points, labels, is_marked)
 
 
-def _restain(crop: Crop, change_dab: bool, rng: np.random.Generator) -> Array:
-    """Take DAB away and add it, whatever the nuclei's types. Then vary the stains' hues and amounts."""
-    amounts = crop.density @ _UNMIX
-    if change_dab:
-        amounts = _with_other_dab(amounts, crop.masks, rng)
-    if rng.random() < 0.05:
-        amounts[..., 1] += rng.uniform(0.1, 0.7) * _cytoplasm(crop.masks, rng)
-    if rng.random() < 0.06:
-        amounts[..., 1] += rng.uniform(0.3, 1.2) * _granules(rng)
-    stains = _STAINS
-    if rng.random() < 0.6:
-        strengths = np.exp(rng.uniform((-0.4, -0.6, -0.7), (0.45, 0.3, 0.3)))
-        stains = (strengths[:, None] * unit(_STAINS + rng.normal(0, 0.06, (3, 3)))).astype(np.float32)
-    density = amounts @ stains + rng.normal(0.005, 0.012, 3).astype(np.float32)
-    density += rng.standard_normal(density.shape, np.float32) * np.float32(rng.uniform(0, 0.006))
-    return transmit(np.maximum(density, 0), 255.0)
-
-
-def _with_other_dab(amounts: Array, masks: Array, rng: np.random.Generator) -> Array:
-    amounts[..., 2] *= rng.integers(2)  # what is neither stain
-    change = rng.choice(["none", "moved", "more", "everywhere"], p=(0.38, 0.12, 0.27, 0.23))
-    if change in ("none", "moved"):
-        amounts = _without_dab(amounts, rng)
-    if change in ("moved", "more"):
-        amounts = _with_brown_nuclei(amounts, masks, rng)
-    if change == "everywhere":
-        counterstain = amounts[..., 0] - rng.uniform(0, 1.5) * np.median(amounts[..., 0])
-        amounts[..., 1] += rng.uniform(0.5, 2) * np.maximum(counterstain, 0)
-        amounts[..., 0] *= min(rng.uniform(0.2, 1.4), 1)
-    return amounts
-
-
-def _without_dab(amounts: Array, rng: np.random.Generator) -> Array:
-    """Brown turns blue. Either in proportion, or no deeper than a counterstain gets."""
-    haematoxylin, dab = amounts[..., 0], np.maximum(amounts[..., 1], 0)
-    if rng.random() < 0.5:
-        haematoxylin = haematoxylin + rng.uniform(0.15, 0.8) * dab
-    else:
-        deepest = rng.uniform(0.5, 1.1)
-        haematoxylin = deepest * np.tanh((haematoxylin + rng.uniform(0.3, 0.6) * dab) / deepest)
-    return np.dstack([haematoxylin, amounts[..., 1] - dab, amounts[..., 2] * np.exp(-2 * dab)])
-
-
-def _with_brown_nuclei(amounts: Array, masks: Array, rng: np.random.Generator) -> Array:
-    """DAB on a random share of the nuclei, with the texture of their chromatin."""
-    count = int(masks.max()) + 1
-    is_chosen = rng.random(count) < rng.uniform(0.2, 1.4)
-    is_chosen[0] = False
-    chromatin = np.clip(amounts[..., 0] + amounts[..., 1], 0.02, None)
-    mean = np.bincount(masks.ravel(), chromatin.ravel()) / np.maximum(np.bincount(masks.ravel()), 1)
-    depth = is_chosen * np.exp(rng.uniform(-1.2, 0.6) + rng.normal(0, 0.25, count))
-    texture = np.minimum(chromatin / np.maximum(mean, 0.02)[masks], 1.6) ** rng.uniform(0.2, 1)
-    dab = cv2.GaussianBlur((depth[masks] * texture).astype(np.float32), (0, 0), rng.uniform(0.5, 0.9))
-    amounts[..., 0] *= np.exp(-rng.uniform(0, 1) * dab)
-    amounts[..., 1] += dab
-    return amounts
-
-
-def _cytoplasm(masks: Array, rng: np.random.Generator) -> Array:
-    width = 2 * int(rng.integers(3, 8)) + 1
-    cells = cv2.dilate(masks, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width)))
-    return cv2.GaussianBlur(((cells > 0) & (masks == 0)).astype(np.float32), (0, 0), 0.9)
-
-
-def _granules(rng: np.random.Generator) -> Array:
-    """Patches of fine grains, as of melanin or haemosiderin."""
-    grains = cv2.GaussianBlur(rng.standard_normal((SIDE, SIDE), np.float32), (0, 0), rng.uniform(0.6, 1.6))
-    patches = cv2.resize(rng.standard_normal((12, 12), np.float32), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-    is_grain = (grains > rng.uniform(0.4, 1.6) * grains.std()) & (patches > rng.uniform(-1, 1))
-    return cv2.GaussianBlur(is_grain.astype(np.float32), (0, 0), 0.6)
+def _without_covered(crop: Crop, is_covered: Array) -> Crop:
+    """A nucleus under pigment cannot be graded, so it is not to be found."""
+    cover = cv2.blur(is_covered.astype(np.float32), (SAME_NUCLEUS, SAME_NUCLEUS))
+    is_clear = cover[tuple(np.clip(crop.points, 0, SIDE - 1).astype(int).T)] <= MOST_COVERED
+    return crop._replace(points=crop.points[is_clear], labels=crop.labels[is_clear], is_marked=crop.is_marked[is_clear])
 
 
 def _pixel_centres(step: int) -> Array:

@@ -40,7 +40,7 @@ class Field:
     """An image with white glass, and what is known of its nuclei."""
 
     image: Array
-    masks: Array  # an image of the nuclei that the starting model found, numbered from 1
+    masks: Array  # an image of the nuclei that the shipped model found, numbered from 1
     points: Array
     labels: Array  # a row for each point
     is_marked: Array  # the point was placed by a person, or is known
@@ -153,5 +153,5 @@ def _read(surveyed: Survey, window: Window) -> Array:
 
 def find_nuclei(image: Array, finder: NucleusModel) -> tuple[Array, Array]:
     """The centres of the nuclei, and an image of their numbers."""
-    result = score_ihc(image, SPACING, model=finder, cells="all", workers=1)
+    result = score_ihc(image, SPACING, model=finder, cells="all", keep="all", workers=1)
     return result.points, np.asarray(result.labels()[:]).astype(np.uint16)

@@ -15,19 +15,21 @@ from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.nuclei import SPACING
 from cellwords.ihc.scoring import score_ihc
 from cellwords.metrics.detection import pair_points
-from training.common import export, optimise
+from training.common import optimise
+from training.exporting import export
+from training.muon import Muon
 from training.nuclei_examples import OUTSIDE, Example, examples, lymphocyte_patches
 from training.nuclei_fields import Field
 from training.nuclei_network import NucleusNet, loss
-from training.nuclei_optimiser import Muon
 
-CROPS, TWINS = 13, 3
+CROPS, TWINS = 10, 2
+BLOODY = 0.05  # the share of the crops that get brown blood
 LEFT_OUT_EVERY = 4
 TYPES = "tumour", "stromal", "immune"
 MARGIN, BORDER = 80, 32  # what lies past the margin hardly reaches the maps, so tiles leave no seams
 
-# Chosen on the fields that were left out.
-FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.35, 0.3, 2
+# F1 on the fields that were left out is level about these.
+FOUND_FROM, TUMOUR_FROM, PEAK_RADIUS = 0.35, 0.25, 2
 IMMUNE_BIAS = 0.8  # added to the logit: few lymphocytes are labelled in tumours, so the network is shy of them
 
 
@@ -51,9 +53,8 @@ class Source:
 class Batches:
     """Every batch holds the sources in about their shares, which keeps the batch norms' statistics steady."""
 
-    def __init__(self, sources: list[Source], seed: int, bloody: float = 0.0) -> None:
-        """`bloody` is the share of the crops that get brown blood."""
-        self.sources, self.bloody, self.rng = sources, bloody, np.random.default_rng(seed)
+    def __init__(self, sources: list[Source], seed: int) -> None:
+        self.sources, self.rng = sources, np.random.default_rng(seed)
         self.limits = np.cumsum([source.share for source in sources])
         patches = (lymphocyte_patches(source.fields) for source in sources)
         self.lymphocytes = [some for some in patches if len(some)]
@@ -70,7 +71,7 @@ class Batches:
         field, lymphocytes = source.fields[self.rng.integers(len(source.fields))], None
         if self.lymphocytes and self.rng.random() < source.grafted:
             lymphocytes = self.lymphocytes[self.rng.integers(len(self.lymphocytes))]
-        return examples(field, lymphocytes, twinned, self.rng.random() < self.bloody, self.rng)
+        return examples(field, lymphocytes, twinned, self.rng.random() < BLOODY, self.rng)
 
 
 def train(network: NucleusNet, batches: Batches, steps: int, rate: float, checkpoint: Path) -> NucleusNet:

@@ -1,11 +1,14 @@
 """Fields in H&E, redrawn in haematoxylin alone. They add the scar, fat and breast stroma that the IHC sets lack.
 
-Their nuclei are model-labelled: found by the starting model, and typed by their slide or by their shape.
+Their nuclei are model-labelled: found by the shipped model, and typed by the tissue that they lie in,
+or by their shape.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 from skimage.measure import regionprops_table
 
@@ -15,7 +18,7 @@ from cellwords.ihc.nuclei import SPACING
 from cellwords.slide.opening import as_slide
 from cellwords.slide.window import Window
 from cellwords.stain.density import HAEMATOXYLIN, optical_density, transmit
-from training.nuclei_fields import ANY_TYPE, EPITHELIAL, NOT_EPITHELIAL, STROMAL, Field, find_nuclei
+from training.nuclei_fields import ANY_TYPE, EPITHELIAL, IMMUNE, NOT_EPITHELIAL, STROMAL, Field, find_nuclei
 
 # Parts of the atlas's slides that hold no epithelium, with each slide's pixel size.
 BENIGN_BOXES = {
@@ -23,6 +26,9 @@ BENIGN_BOXES = {
     "fat-necrosis": (Window(19000, 1500, 35000, 26000), 0.5),
     "fistula": (Window(13000, 14000, 26000, 40000), 0.4046),
 }
+# Windows of the atlas's slides, each ninth of which a model read as epithelium, stroma, immune cells or a mixture.
+READ_WINDOWS = Path(__file__).with_name("nuclei_tissues.csv")
+TISSUE_LABELS = {"e": EPITHELIAL, "s": NOT_EPITHELIAL, "i": IMMUNE, ".": ANY_TYPE}
 SIDE, FEWEST_NUCLEI = 192, 12
 LYMPHOCYTE = (0, 0, 1, 1.0)
 _TUMOUR_FROM_UM2, _LYMPHOCYTE_TO_UM2, _SPINDLE_TO_UM2 = 40, 26, 30
@@ -51,6 +57,25 @@ def carcinoma_fields(folder: Path, pixel_size: float, finder: NucleusModel, rng:
     """Fields of breast carcinoma. Only nuclei of a plain size and shape get a type."""
     grids = (as_slide(path, pixel_size).grid(SPACING) for path in sorted(folder.glob("*.jpg")))
     return [_field(grid.read(Window.of(grid.shape)), finder, rng, is_benign=False) for grid in grids]
+
+
+def read_fields(atlas: Path, finder: NucleusModel, rng: np.random.Generator) -> list[Field]:
+    """Carcinoma beside its reactive stroma, inflamed tissue, glands and a lymph node."""
+    fields = []
+    for name, top, left, tissues in pd.read_csv(READ_WINDOWS).itertuples(index=False):
+        grid = as_slide(atlas / f"{name}.tif").grid(SPACING)
+        field = _field(grid.read(Window(top, left, top + SIDE, left + SIDE)), finder, rng, is_benign=False)
+        ninths = np.array([[TISSUE_LABELS[letter] for letter in row] for row in tissues.split("/")])
+        labels = ninths[tuple((3 * field.points // SIDE).astype(int).T)]
+        # Lymphocytes stray into epithelium. In stroma, a nucleus's shape tells which other type it has.
+        is_lymphocyte = (field.labels == LYMPHOCYTE).all(axis=1)
+        is_fibroblast = (field.labels == STROMAL).all(axis=1) & (labels == NOT_EPITHELIAL).all(axis=1)
+        labels[is_lymphocyte & (labels[:, 0] == 1)] = ANY_TYPE
+        is_plain = is_fibroblast | (is_lymphocyte & (labels == NOT_EPITHELIAL).all(axis=1))
+        labels[is_plain] = field.labels[is_plain]
+        if len(labels):
+            fields.append(replace(field, labels=labels))
+    return fields
 
 
 def _field(image: Array, finder: NucleusModel, rng: np.random.Generator, is_benign: bool) -> Field:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cellwords.ihc.maps import FEATURES
-from training.common import conv
+from training.common import HAS_BFLOAT16, conv
 from training.nuclei_examples import Example
 
 HEAT_WEIGHT, EPITHELIAL_HEAT_WEIGHT, TYPE_WEIGHT, TWIN_WEIGHT = 10.0, 10.0, 2.0, 4.0
@@ -91,7 +91,7 @@ def as_tensors(examples: list[Example]) -> list[Tensor]:
 def loss(network: NucleusNet, examples: list[Example], twins: int) -> Tensor:
     """The first `twins` examples are the last ones with other DAB, and should get the same types."""
     images, peaks, labels = as_tensors(examples)
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16):
         heat, types, _ = network(images)
     epithelial_heat = heat * _enlarged(types[:, :1], 2)
     drawn = torch.cat([heat, epithelial_heat], 1).clamp(1e-6, 1 - 1e-6)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.common import export
+from training.exporting import export
 from training.nuclei_network import NucleusNet
 
 
@@ -29,7 +29,7 @@ class HeEncoder(nn.Module):
 
 
 class IhcEncoder(nn.Module):
-    """The inner layers of the nucleus network, for pixels of 0.5 µm."""
+    """The features by which the nucleus network finds and types nuclei, for pixels of 0.5 µm."""
 
     def __init__(self, network: NucleusNet) -> None:
         super().__init__()
@@ -37,10 +37,8 @@ class IhcEncoder(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         _, quarter, eighth, sixteenth = self.network.finder(image)
-        tissue = self.network.tissue(sixteenth)
-        types = self.network.type_features(quarter, eighth, tissue)
-        fine = [functional.avg_pool2d(maps, 4) for maps in (quarter, types)]
-        return torch.cat([*fine, sixteenth, tissue], 1).permute(0, 2, 3, 1)
+        types = self.network.type_features(quarter, eighth, self.network.tissue(sixteenth))
+        return functional.avg_pool2d(torch.cat([quarter, types], 1), 4).permute(0, 2, 3, 1)
 
 
 def export_encoder(encoder: nn.Module) -> bytes:

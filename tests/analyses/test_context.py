@@ -43,6 +43,13 @@ def test_nothing_past_the_reach_has_any_bearing():
         assert cw.Regions.near(point, REACH_UM).contains(near).all()
 
 
+def test_a_cell_is_not_its_own_look_alike():
+    cell, peaks = np.array([(16.0, 16)]), np.array([(16.0, 16), (16, 21)])
+    alone = context.evidence(cell, np.empty((0, 2)), solid(32))
+    assert context._replace(own_um=10).evidence(cell, peaks, solid(32)) == alone
+    assert np.exp(context.evidence(cell, peaks, solid(32)) - alone) == pytest.approx(2 / 4)
+
+
 def test_a_cell_that_the_edge_cuts_in_half_is_doubted():
     cut, whole = context.evidence(np.array([(0.0, 800), (4, 800)]), lattice(1600, 200), solid(1600))
     assert cut - whole == pytest.approx(-2)

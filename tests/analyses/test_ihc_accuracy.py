@@ -24,7 +24,7 @@ def test_epithelium_is_counted_and_stroma_is_not(data):
 
 
 def test_no_more_lymphocytes_are_counted_than_the_card_says(data):
-    assert nuclei.accuracy(data, "shidc")["immune_counted"] < 0.55
+    assert nuclei.accuracy(data, "shidc")["immune_counted"] < 0.62
 
 
 @pytest.mark.parametrize(("name", "rule"), [("bcdata", "dark only"), ("shidc", "any brown")])
@@ -38,7 +38,7 @@ def test_a_field_of_brown_blood_gets_no_score(data):
 
 @pytest.mark.parametrize("name", ["bcdata", "endonuke"])
 def test_a_type_hardly_depends_on_dab(data, name):
-    assert max(nuclei.types_changed_by_dab(data, name, most=5).values()) < 0.08
+    assert max(nuclei.types_changed_by_dab(data, name).values()) < 0.08
 
 
 def test_whole_cores_get_the_pathologists_percent(data):

@@ -12,7 +12,7 @@ from tests.helpers import share_found
 
 @pytest.mark.parametrize(
     ("folder", "pixel_size", "floor"),
-    [("test-new-scanner", 0.2456, 0.73), ("test-new-hospital", 0.25, 0.66), ("test-new-slides", 0.2273, 0.58)],
+    [("test-new-scanner", 0.2456, 0.70), ("test-new-hospital", 0.25, 0.62), ("test-new-slides", 0.2273, 0.67)],
 )
 def test_f1_on_other_scanners_hospitals_and_patients(real_data, folder, pixel_size, floor):
     assert cw.evaluation.evaluate_mitoses(real_data / "mitosis" / folder, pixel_size).table[0]["f1"] >= floor

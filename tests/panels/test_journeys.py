@@ -60,9 +60,9 @@ def test_counting_mitoses(viewer, user, tmp_path, he):
     user.drag(user.canvas, *(user.on_canvas(image, at) for at in np.linspace(start, (768, 1536), 5)))
     assert review.result.hotspot_centre == pytest.approx((768, 1536), abs=15)
 
-    decisions = len(review.result.decisions)
+    decisions, account = len(review.result.decisions), review.retrained().account
     user.press(tab.learn, panel)
-    assert panel.runner.message.text() == review.retrained().account
+    assert panel.runner.message.text() == account
     user.pick(tab.gallery, 1)
     panel.explain()
     user.finish(panel)

@@ -1,16 +1,26 @@
 """A run of the whole recipe on a few generated images. It needs the `training` extra."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import cellwords as cw
+from cellwords.networks.runtime import run
 from cellwords.samples import synthetic_he
 from tests.helpers import save_image, save_labelled, save_slide
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
 timm = pytest.importorskip("timm")
 
-from training import mitosis, mitosis_assembly, mitosis_fitting, mitosis_sources  # noqa: E402
+from training import (  # noqa: E402
+    exporting,
+    mitosis,
+    mitosis_assembly,
+    mitosis_fitting,
+    mitosis_networks,
+    mitosis_rounds,
+    mitosis_sources,
+)
 
 
 def test_the_recipe_makes_a_model_that_detects_and_resumes_from_its_checkpoints(tmp_path, monkeypatch):
@@ -24,8 +34,9 @@ def test_the_recipe_makes_a_model_that_detects_and_resumes_from_its_checkpoints(
     field = synthetic_he((640, 640), mitoses=1, seed=2)
     save_image(tmp_path / "fields" / "tumour.png", field.image)
     save_image(tmp_path / "train" / "0.png", field.image[:128, :128])
-    cell = {"image": "train/0.png", "patient": "", "atypical_votes": "2/3", "phase": "", "other_mitoses": "9:100"}
-    pd.DataFrame([cell]).to_csv(tmp_path / "cells.csv", index=False)
+    cell = {"image": "train/0.png", "patient": "A", "atypical_votes": "2/3", "phase": "", "other_mitoses": "9:100"}
+    monkeypatch.setattr(mitosis_sources, "LEFT_OUT_PATIENTS", 0.25)  # which takes in C
+    pd.DataFrame([cell, cell | {"patient": "C"}]).to_csv(tmp_path / "cells.csv", index=False)
     for folder in ("tumour", "benign"):
         (tmp_path / folder).mkdir()
         save_slide(tmp_path / folder / f"{folder}.ome.tif", synthetic_he((512, 512), mitoses=0).image, 0.25)
@@ -40,3 +51,13 @@ def test_the_recipe_makes_a_model_that_detects_and_resumes_from_its_checkpoints(
     scores = cw.detect_mitoses(field.image, 0.25, first, candidates=field.points).found.columns
     assert 0 < scores["score"][0] < 1
     assert 0 < scores["atypical"][0] < 1
+
+
+def test_8_bit_layers_give_what_the_network_gives(he):
+    torch.manual_seed(0)
+    screen, images = mitosis_networks.Screen(), np.stack([he.image[:96, :96], he.image[96:192, :96]])
+    for _ in range(20):  # so that the batch norms take these images' statistics
+        screen(torch.from_numpy(images))
+    rounded = exporting.in_8_bits(mitosis_rounds.export_screen(screen), "layers", [images])
+    expected = screen.eval()(torch.from_numpy(images)).detach().numpy()
+    assert np.linalg.norm(run(rounded, images)[0] - expected) < 0.1 * np.linalg.norm(expected)

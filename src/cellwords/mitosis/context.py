@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from cellwords.arrays import Array
 from cellwords.slide.tissue import MAP_SQUARE_UM, Tissue
@@ -18,13 +19,14 @@ class Context(NamedTuple):
     """A look-alike is a candidate whose screen logit reaches `look_alike_from`.
 
     The odds of mitosis are multiplied by (`usual` / density) ** `weight`, where the density of look-alikes
-    nearby, per mm² of tissue, is taken as at least `fewest`.
+    nearby, per mm² of tissue, is taken as at least `fewest`. Look-alikes within `own_um` are the cell itself.
     """
 
     look_alike_from: float
     usual: float
     fewest: float
     weight: float
+    own_um: float = 0.0
 
     def evidence(self, points: Array, look_alikes: Array, tissue: Tissue) -> Array:
         """The log of the factor by which its surroundings change the odds of each (row, column) point.
@@ -33,6 +35,8 @@ class Context(NamedTuple):
         often resemble a metaphase plate.
         """
         count = _nearby(points, look_alikes, 1.0, tissue).round()
+        if self.own_um:
+            count -= KDTree(look_alikes).query_ball_point(points, self.own_um / tissue.pixel_size, return_length=True)
         area = _nearby(points, *tissue.patches, tissue)
         density = (count + self.usual * _PRIOR_MM2) / (area + _PRIOR_MM2)
         crowding = np.log(self.usual / np.maximum(density, self.fewest))

@@ -36,7 +36,8 @@ class NetworkFeatures(FeatureExtractor):
     """The networks see the slide's own colours, so nothing is fitted to a slide.
 
     The quick `judge` sees every candidate. For each logit of `more_views_from` that a candidate then reaches,
-    both judges see it in a further orientation. The two judges' opinions weigh alike.
+    both judges see it in a further orientation. The two judges' opinions weigh alike, and the screen's logit is
+    added with `screen_weight`.
     """
 
     NAME, SPACING = "networks", screening.SPACING
@@ -47,6 +48,7 @@ class NetworkFeatures(FeatureExtractor):
     screen_from: float
     more_views_from: Sequence[float]
     context: Context | None = None
+    screen_weight: float = 0.0
 
     def propose(self, survey: Survey, fit: Fit, window: Window) -> Candidates:
         lowest = min(self.screen_from, self.context.look_alike_from) if self.context else self.screen_from
@@ -65,7 +67,13 @@ class NetworkFeatures(FeatureExtractor):
 
     def _candidates(self, survey: Survey, points: Array, logits: Array) -> Candidates:
         grid = survey.slide.grid(JUDGE_SPACING)
-        return Candidates(points, logits, lambda rows: self.judged(_crops(grid, points[rows])))
+
+        def features(rows: Array) -> Array:
+            outputs = self.judged(_crops(grid, points[rows]))
+            outputs[:, MITOSIS_LOGIT] += self.screen_weight * logits[rows]
+            return outputs
+
+        return Candidates(points, logits, features)
 
     def judged(self, crops: Array) -> Array:
         """The judges' outputs for crops at their own spacing."""
@@ -102,7 +110,7 @@ class NetworkFeatures(FeatureExtractor):
 
     def contents(self) -> Contents:
         networks = {"screen": self.screen, "judge": self.judge, "second_judge": self.second_judge}
-        record = {"screen_from": self.screen_from, "more_views_from": self.more_views_from}
+        record = {name: getattr(self, name) for name in ("screen_from", "more_views_from", "screen_weight")}
         return Contents(self.NAME, record, {name: np.frombuffer(data, np.uint8) for name, data in networks.items()})
 
     def identity(self) -> str:

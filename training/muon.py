@@ -6,6 +6,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from training.common import HAS_BFLOAT16
+
+_PRECISION = torch.bfloat16 if HAS_BFLOAT16 else torch.float32
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 _ADAMS_STEP = 0.2  # the usual size of AdamW's updates, so that both take the same rate
@@ -26,7 +29,7 @@ class Muon(torch.optim.AdamW):
         rate, decay = (self.param_groups[0][name] for name in ("lr", "weight_decay"))
         for weights, velocity in zip(self.mixing, self.velocities, strict=True):
             velocity.lerp_(weights.grad, 1 - _MOMENTUM)
-            update = _orthogonalised(weights.grad.lerp(velocity, _MOMENTUM).flatten(1))
+            update = _orthogonalised(weights.grad.lerp(velocity, _MOMENTUM).flatten(1).to(_PRECISION))
             length = rate * _ADAMS_STEP * math.sqrt(max(update.shape))
             weights.mul_(1 - rate * decay).sub_(update.reshape(weights.shape), alpha=length)
             weights.grad = None  # so that AdamW passes over it

@@ -9,12 +9,12 @@ torch = pytest.importorskip("torch", reason="the recipe needs the training extra
 pytest.importorskip("timm", reason="the recipe needs the training extra")
 
 from training import (  # noqa: E402
+    muon,
     nuclei,
     nuclei_fields,
     nuclei_fitting,
     nuclei_he_fields,
     nuclei_network,
-    nuclei_optimiser,
     tissue_encoders,
 )
 
@@ -25,7 +25,7 @@ def test_a_few_steps_of_the_recipe_give_a_model_that_finds_nuclei(ihc, tmp_path)
     shipped = cw.NucleusModel.of(None)
     fields = nuclei_fields.generated_fields(4, shipped, np.random.default_rng(0))
     sources = {"generated": nuclei_fitting.Source(fields, 1.0)}
-    network = nuclei.fit(nuclei_network.NucleusNet(pretrained=False), shipped, sources, (3, 3, 3), tmp_path, seed=0)
+    network = nuclei.fit(nuclei_network.NucleusNet(pretrained=False), shipped, sources, (3, 3), tmp_path, seed=0)
 
     nuclei_fitting.as_model(network).save(tmp_path / "new.cellwords")
     result = cw.score_ihc(ihc.image, 0.5, model=tmp_path / "new.cellwords", cells="all")
@@ -33,14 +33,14 @@ def test_a_few_steps_of_the_recipe_give_a_model_that_finds_nuclei(ihc, tmp_path)
     assert result.summary["nuclei"] == pytest.approx(len(ihc.points), rel=0.05)
 
     encoder = tissue_encoders.export_encoder(tissue_encoders.IhcEncoder(network))
-    assert run(encoder, ihc.image[None, :96, :64].copy())[0].shape == (1, 6, 4, 256)
+    assert run(encoder, ihc.image[None, :96, :64].copy())[0].shape == (1, 6, 4, 96)
 
 
 def test_muon_steps_as_pytorchs_own_does_on_a_matrix():
     start, *gradients = torch.randn(4, 32, 48, generator=torch.Generator().manual_seed(0))
     ours, theirs = torch.nn.Parameter(start[..., None, None].clone()), torch.nn.Parameter(start.clone())
     optimisers = {
-        ours: nuclei_optimiser.Muon([ours], 0.01, weight_decay=0.05, fused=True),
+        ours: muon.Muon([ours], 0.01, weight_decay=0.05, fused=True),
         theirs: torch.optim.Muon([theirs], 0.01, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
     }
     for gradient in gradients:
