@@ -10,12 +10,12 @@ from cellwords.analysis.found import Found
 from cellwords.slide.tissue import MAP_SQUARE_UM, TISSUE, Tissue
 
 PIXEL_SIZE = 0.25
-# The shipped model's threshold, and the deciles of its scores on patients that its networks had not yet learnt from.
-THRESHOLD = 0.4
-MITOSIS_SCORES = 0.0, 0.23, 0.49, 0.67, 0.78, 0.86, 0.9, 0.94, 0.97, 0.98, 1.0
-FALSE_ALARM_SCORES = 0.43, 0.46, 0.48, 0.5, 0.55, 0.62, 0.63, 0.66, 0.8, 0.88, 0.96
-FALSE_NEAR_MISS_SCORES = 0.1, 0.11, 0.12, 0.14, 0.15, 0.16, 0.18, 0.2, 0.23, 0.31, 0.39
-NEAR_MISSES_PER_FALSE_ALARM = 4
+# The shipped model's threshold, and the deciles of the scores that like networks gave patients they had not seen.
+THRESHOLD = 0.3
+MITOSIS_SCORES = 0.0, 0.17, 0.43, 0.6, 0.76, 0.85, 0.91, 0.94, 0.97, 0.98, 1.0
+FALSE_ALARM_SCORES = 0.3, 0.33, 0.37, 0.42, 0.47, 0.56, 0.68, 0.72, 0.77, 0.82, 0.88
+FALSE_NEAR_MISS_SCORES = 0.075, 0.08, 0.1, 0.11, 0.12, 0.13, 0.16, 0.18, 0.23, 0.26, 0.299
+NEAR_MISSES_PER_FALSE_ALARM = 2.1
 
 
 def planted(result, points, scores, side_mm=5, threshold=0.2):

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import cellwords as cw
-from cellwords.mitosis.chances import chance_of_at_least
+from cellwords.mitosis.chances import chance_of_at_least, rarity
 from tests.simulation import full_review_score, guided_review, planted, random_slide, ring
 
 HERE, THERE = (5000, 14_000), (15_000, 4000)
@@ -102,10 +102,26 @@ def test_the_chance_of_a_count_is_binomial_where_the_chances_are_equal():
     assert chance_of_at_least(4, np.full(10, 0.3)) == pytest.approx(stats.binom.sf(3, 10, 0.3))
 
 
+def test_more_near_misses_are_offered_where_one_would_raise_the_score(mitoses):
+    def near_misses_asked(confirmed):
+        result = clusters(mitoses, confirmed + 13, 0, scores=[0.9] * confirmed + [0.15] * 13)
+        return len(result.decide(result.points, "mitosis").search.stage.near_misses)
+
+    assert [near_misses_asked(confirmed) for confirmed in (6, 7, 14)] == [3, 12, 12]
+
+
+def test_the_scores_alone_tell_how_rare_mitoses_are():
+    rng = np.random.default_rng(0)
+    scores = rng.choice([0.1, 0.86], 100_000)  # with the usual share of mitoses
+    is_mitosis = rng.random(len(scores)) < scores
+    with_a_third = scores[~is_mitosis | (rng.random(len(scores)) < 1 / 3)]
+    assert [rarity(scores), rarity(with_a_third)] == pytest.approx([0, np.log(1 / 3)], abs=0.05)
+
+
 @pytest.mark.parametrize(("per_mm2", "most_decisions"), [(1, 50), (5, 40), (12, 40)])
 def test_a_simulated_review_is_short_and_right(mitoses, per_mm2, most_decisions):
     """At 1 per mm² the busiest disc is close to a cut-off, so the median of a few reviews varies widely."""
     slides = [random_slide(mitoses, per_mm2, seed) for seed in range(5)]
     decisions, _, scores = np.transpose([guided_review(*slide) for slide in slides])
     assert np.median(decisions) <= most_decisions
-    assert sum(scores == [full_review_score(*slide) for slide in slides]) >= 4
+    assert sum(scores == [full_review_score(*slide, with_near_misses=True) for slide in slides]) >= 4

@@ -6,21 +6,36 @@ from scipy.special import expit, logit
 from cellwords.arrays import Array
 
 _SUREST = 0.999
-_PRIOR_SPREAD = np.array([0.3, 1.0])  # of the slope about 1 and of the intercept about 0, in logits
+_PRIOR_SPREAD = np.array([0.3, 1.0])  # of the slope about 1 and of the intercept about its prior, in logits
+# The share of mitoses among the cells of at least this score, where the shipped model was calibrated.
+_USUAL_SHARE, _LOWEST_SCORE = 0.48, 0.075
+_RAREST, _RARITY_STEPS, _FEWEST_FOR_RARITY = -2.0, 20, 100
 _NEWTON_STEPS = 20
 _LONGEST_STEP = 1.0
 
 
-def recalibrated(scores: Array, decided_scores: Array, accepted: Array) -> Array:
+def rarity(scores: Array) -> float:
+    """The logit to add to a slide's scores where few of them are high, since its mitoses are then rarer than usual.
+
+    This is the adjustment of Saerens and others (2002).
+    """
+    usual_odds, odds = logit(_USUAL_SHARE), _logits(scores[scores >= _LOWEST_SCORE])
+    shift = 0.0
+    for _ in range(_RARITY_STEPS if len(odds) >= _FEWEST_FOR_RARITY else 0):
+        shift = float(np.clip(logit(expit(odds + shift).mean()) - usual_odds, _RAREST, 0))
+    return shift
+
+
+def recalibrated(scores: Array, decided_scores: Array, accepted: Array, shift: float = 0.0) -> Array:
     """The model's probabilities, corrected by how often this reviewer has accepted such scores on this slide.
 
-    It is a logistic regression on the logits, whose prior holds it near no correction while decisions are few.
+    It is a logistic regression on the logits, whose prior holds it near a mere `shift` while decisions are few.
     """
-    no_correction, precision = np.array([1.0, 0.0]), np.diag(_PRIOR_SPREAD**-2)
-    inputs, line = _with_intercept(decided_scores), no_correction.copy()
+    prior, precision = np.array([1.0, shift]), np.diag(_PRIOR_SPREAD**-2)
+    inputs, line = _with_intercept(decided_scores), prior.copy()
     for _ in range(_NEWTON_STEPS):
         chances = expit(inputs @ line)
-        gradient = inputs.T @ (chances - accepted) + precision @ (line - no_correction)
+        gradient = inputs.T @ (chances - accepted) + precision @ (line - prior)
         curvature = (inputs.T * chances * (1 - chances)) @ inputs + precision
         step = np.linalg.solve(curvature, gradient)
         line -= step / max(np.linalg.norm(step) / _LONGEST_STEP, 1)
@@ -28,8 +43,11 @@ def recalibrated(scores: Array, decided_scores: Array, accepted: Array) -> Array
 
 
 def _with_intercept(scores: Array) -> Array:
-    logits = logit(np.clip(scores.astype(float), 1 - _SUREST, _SUREST))
-    return np.column_stack([logits, np.ones(len(scores))])
+    return np.column_stack([_logits(scores), np.ones(len(scores))])
+
+
+def _logits(scores: Array) -> Array:
+    return logit(np.clip(scores.astype(float), 1 - _SUREST, _SUREST))
 
 
 def chance_of_at_least(count: int, chances: Array) -> float:

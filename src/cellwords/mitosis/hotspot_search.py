@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cellwords.arrays import Array
-from cellwords.mitosis.chances import chance_of_at_least, recalibrated
+from cellwords.mitosis.chances import chance_of_at_least, rarity, recalibrated
 from cellwords.slide.hotspot import Hotspot, disc_at, rank_discs
 
 if TYPE_CHECKING:
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 HIGHEST_SCORE = 3
 NEAR_MISSES_IN_A_DISC = 3
+NEAR_MISSES_IF_ONE_SHORT = 12  # where a single further mitosis would raise the disc's score
 RANKED_SHARE = 0.8  # of the threshold; weaker near misses are seldom shown, so they would only mislead the ranking
-WORTH_A_VISIT = 0.1  # the chance of a higher score from which another disc is offered
-WORTH_STAYING = 0.05  # and down to which the review stays in it
-_RIVALS = 3
+WORTH_A_VISIT = 0.03  # the chance of a higher score from which another disc is offered
+WORTH_STAYING = 0.015  # and down to which the review stays in it
+_RIVALS = 6
 _USUAL_GROWTH = 1.4
 
 
@@ -108,7 +109,12 @@ class HotspotSearch:
         """The probability that the reviewer accepts each of these undecided cells."""
         result = self._result
         judged = result.labelled.rows[~result.labelled.is_added]
-        return recalibrated(result.strengths(rows), result.strengths(judged), np.isin(judged, self._confirmed))
+        accepted = np.isin(judged, self._confirmed)
+        return recalibrated(result.strengths(rows), result.strengths(judged), accepted, self._rarity)
+
+    @cached_property
+    def _rarity(self) -> float:
+        return rarity(self._result.found.columns["score"][self._result.scored_candidates])
 
     def chance_of_higher(self, stage: Stage) -> float:
         return chance_of_at_least(self.missing(stage), self.chances(stage.undecided))
@@ -167,7 +173,9 @@ class HotspotSearch:
             rows = rows[disc.contains(result.cells.points[rows])]
             return rows[np.argsort(-np.nan_to_num(result.strengths(rows), nan=1), kind="stable")]
 
-        listed, near_misses = inside(result.listed), inside(result.near_misses)[:NEAR_MISSES_IN_A_DISC]
-        cells = inside(np.unique(np.concatenate([listed, near_misses, result.labelled.rows])))
+        listed = inside(result.listed)
         is_confirmed = self._decided[listed]
+        is_one_short = np.count_nonzero(is_confirmed) + 1 in self._settings.score_cut_offs
+        near_misses = inside(result.near_misses)[: NEAR_MISSES_IF_ONE_SHORT if is_one_short else NEAR_MISSES_IN_A_DISC]
+        cells = inside(np.unique(np.concatenate([listed, near_misses, result.labelled.rows])))
         return Stage(disc, cells, listed[is_confirmed], listed[~is_confirmed], near_misses[~self._decided[near_misses]])
