@@ -175,12 +175,12 @@ def dictionary_races(he: Array) -> Iterator[Race]:
 
 def network_races(he: Array, ihc: Array) -> Iterator[Race]:
     resnet = rivals.resnet_onnx()
-    for analyse, field in ((cw.detect_mitoses, he), (cw.score_ihc, ihc)):
+    for analyse, field, goal in ((cw.detect_mitoses, he, 15), (cw.score_ihc, ihc, 5)):
         image = inputs.sized(field, LARGE)
         peers = {"ResNet-18 pass": partial(run, resnet, image[None])}
         yield Race(
             f"`{analyse.__name__}` 2084×2084",
-            5,
+            goal,
             lambda a=analyse, i=image: a(i, inputs.PIXEL_SIZE).table,
             peers,
             lambda ours, _: f"{len(ours)} cells",

@@ -42,12 +42,16 @@ def run() -> None:
     """Hand over to napari until its window is closed."""
     import napari
 
+    quicken()
+    napari.run()
+
+
+def quicken() -> None:
+    """napari collects garbage whenever a layer is removed. Leaving out what is loaded by now makes that quick."""
     from cellwords.plugin.preparing import warm_up
 
-    # napari collects garbage whenever a layer is removed. Leaving out what is loaded by now makes that quick.
     gc.freeze()
     warm_up().add_done_callback(lambda _: gc.freeze())
-    napari.run()
 
 
 def _sorted_out(paths: list[Path]) -> tuple[list[Path], Path | None]:

@@ -19,7 +19,8 @@ from cellwords.plugin.task import Made, Shown, Steps, Task
 from cellwords.progress import COHORT_STAGE, STARTING
 from cellwords.slide.region_classes import UnclearRegions
 
-_QUICKEST_POLL_MS, _SLOWEST_POLL_MS = 10, 100
+_QUICKEST_POLL_MS, _SLOWEST_POLL_MS = 4, 100
+_WHEN_DONE_POLL_MS = 20
 _MEANWHILE_SECONDS = 0.5
 _ERROR_SECONDS = 5.0  # before progress takes the place of an error
 _MINUTES_FROM = 90  # seconds
@@ -215,7 +216,7 @@ def when_done(future: Future[Made], then: Callable[[Future[Made]], None], owner:
             then(future)
 
     timer = QTimer(owner, timeout=poll)
-    timer.start(2 * _QUICKEST_POLL_MS)
+    timer.start(_WHEN_DONE_POLL_MS)
 
 
 def _for_a_panel(error: Exception) -> str:
