@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import typer
+from napari import Viewer
 from qtpy.QtWidgets import QApplication
 
 from benchmarks.measuring import print_row, timed
@@ -28,6 +29,14 @@ def follow(start: Callable[[], object], is_done: Callable[[], bool]) -> tuple[fl
     return time.perf_counter() - began, stall
 
 
+def opened(path: Path) -> Viewer:
+    """A window as `cellwords gui` starts it, on a laptop's screen."""
+    viewer = open_viewer([path])
+    viewer.window.resize(*WINDOW)
+    quicken()
+    return viewer
+
+
 def pause() -> None:
     until = time.perf_counter() + READING_SECONDS
     follow(lambda: None, lambda: time.perf_counter() > until)
@@ -36,9 +45,7 @@ def pause() -> None:
 @app.command()
 def first_cells(slide: Path) -> None:
     """Count the mitoses of a slide that has not been reviewed, from the panel."""
-    viewer = open_viewer([slide])
-    viewer.window.resize(*WINDOW)
-    quicken()
+    viewer = opened(slide)
     panel = dock(viewer, "Mitoses")
     pause()
     first, stall = follow(panel.run_button.click, lambda: bool(controller_of(viewer).views) or not panel.runner.busy)
@@ -52,9 +59,7 @@ def first_cells(slide: Path) -> None:
 @app.command()
 def next_slide(results: Path) -> None:
     """Go through a folder of results, from the first slide to the last."""
-    viewer = open_viewer([results])
-    viewer.window.resize(*WINDOW)
-    quicken()
+    viewer = opened(results)
     panel = dock(viewer, "Study")
     follow(lambda: None, lambda: not panel.runner.busy)
     print_row("Slide", "Seconds", "Longest stall", header=True)

@@ -89,8 +89,9 @@ def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
     sampler = Sampler(pool, np.random.default_rng(seed))
     rows = sampler.rng.permutation(np.unique(sampler.draw(PROJECTED_EXAMPLES)))
     describing = DescribingJudge(networks.quick_judge, judged(networks.quick_judge, pool.crops[rows])[1])
-    crops = middles(pool.crops[rows[:REHEARSED_EXAMPLES]])
-    screens_views = [middles(pool.crops[rows[:REHEARSED_EXAMPLES]], screening.SPACING, screening.VIEW)]
+    rehearsed = pool.select(rows[:REHEARSED_EXAMPLES])
+    crops = middles(rehearsed.crops)
+    screens_views = [middles(rehearsed.crops, screening.SPACING, screening.VIEW)]
     extractor = NetworkFeatures(
         screen=in_8_bits(export_screen(networks.screen), "layers", screens_views),
         judge=_exported(describing, crops),
@@ -102,7 +103,7 @@ def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
     )
 
     features = extractor.judged(crops).astype(np.float16)
-    labels = np.where(sampler.positive[rows[:REHEARSED_EXAMPLES]], MITOSIS, NOT_MITOSIS)
+    labels = np.where(rehearsed.table["positive"], MITOSIS, NOT_MITOSIS)
     every = np.ones(len(labels), bool)
     examples = Examples(features, labels, np.zeros(len(labels), int), np.zeros(len(labels)), every, every)
     model = WordFitter(examples, extractor, WORDS, penalty=PENALTY).fit(np.arange(len(labels)))

@@ -42,10 +42,10 @@ class Judge(nn.Module):
     Its trunk is ResNet-18 to the third stage, and starts from ImageNet's weights.
     """
 
-    def __init__(self, side: int, pretrained: bool = True) -> None:
+    def __init__(self, side: int) -> None:
         super().__init__()
         self.side = side
-        resnet = timm.create_model("resnet18.tv_in1k", pretrained=pretrained)
+        resnet = timm.create_model("resnet18.tv_in1k", pretrained=True)
         stem = resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool
         self.trunk = nn.Sequential(*stem, resnet.layer1, resnet.layer2, resnet.layer3)
         self.norm = nn.BatchNorm1d(2 * TRUNK_WIDTH)

@@ -46,8 +46,8 @@ def all_sources(data: Path, atlas: Path, brecahad: Path, rng: np.random.Generato
     """The shipped model outlines their nuclei, and finds those that have no mark."""
     finder = NucleusModel.of(None)
     return {
-        "BCData": Source(fields.breast_fields(data / "bcdata/train", 0.25, finder), 0.17, grafted=0.35, twinned=3),
-        "SHIDC": Source(fields.breast_fields(data / "shidc/train", 0.2, finder), 0.2, grafted=0.35, twinned=3),
+        "BCData": Source(fields.breast_fields(data, "bcdata", finder), 0.17, grafted=0.35, twinned=3),
+        "SHIDC": Source(fields.breast_fields(data, "shidc", finder), 0.2, grafted=0.35, twinned=3),
         "EndoNuke": Source(fields.endonuke_fields(data / "endonuke", finder), 0.38, grafted=0.1, run=5),
         "TMARKER": Source(fields.tmarker_fields(data / "tmarker", finder), 0.11, grafted=0.25, run=2, twinned=2),
         "lymph node": Source(fields.node_fields(atlas / "node-ck.tif", NODE_FIELDS, finder, rng), 0.04),

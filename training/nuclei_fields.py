@@ -30,6 +30,7 @@ ENDONUKE_LABELS = {"epithelium": RARE_EPITHELIAL, "stroma": STROMAL, "other": NO
 PROSTATE_LABELS = {"malignant": EPITHELIAL, "benign": NOT_EPITHELIAL}
 KIDNEY_LABELS = {"benign": EPITHELIAL}  # in these fields it is the large nuclei of the carcinoma that bear this label
 
+PIXEL_SIZES = {"bcdata": 0.25, "shidc": 0.2, "endonuke": 0.5, "tmarker": 0.23}
 NODE_BOXES = Window(2200, 14300, 6100, 17700), Window(6500, 1800, 8600, 7400)  # the rest is for testing
 NODE_SIDE, NODE_FEWEST_NUCLEI = 192, 80
 SAME_NUCLEUS = 9  # pixels
@@ -48,20 +49,21 @@ class Field:
     teaches_finding: bool = True  # without it, only the types are learnt from
 
 
-def breast_fields(folder: Path, pixel_size: float, finder: NucleusModel) -> list[Field]:
-    """Fields whose labels mark the tumour nuclei, so any other nucleus is not epithelial."""
-    fields = []
+def breast_fields(data: Path, name: str, finder: NucleusModel) -> list[Field]:
+    """A set's training fields, whose labels mark the tumour nuclei, so any other nucleus is not epithelial."""
+    folder, pixel_size, fields = data / name / "train", PIXEL_SIZES[name], []
     for table in sorted(folder.glob("*.csv")):
         marks = pd.read_csv(table)
         image = next(path for path in folder.glob(f"{table.stem}.*") if path != table)
-        labels = [BREAST_LABELS[name] for name in marks["class"]]
+        labels = [BREAST_LABELS[label] for label in marks["class"]]
         fields.append(_field(image, pixel_size, marks[["y", "x"]].to_numpy(), labels, finder, others=NOT_EPITHELIAL))
     return fields
 
 
 def endonuke_fields(folder: Path, finder: NucleusModel) -> list[Field]:
+    size = PIXEL_SIZES["endonuke"]
     return [
-        _field(folder / name, 0.5, marks[["y", "x"]].to_numpy(), [*map(ENDONUKE_LABELS.get, marks["type"])], finder)
+        _field(folder / name, size, marks[["y", "x"]].to_numpy(), [*map(ENDONUKE_LABELS.get, marks["type"])], finder)
         for name, marks in _training_types(folder).groupby("image")
     ]
 
@@ -74,7 +76,7 @@ def tmarker_fields(folder: Path, finder: NucleusModel) -> list[Field]:
         if not (marks["type"] == "malignant").any():
             meanings = {}  # benign glands, where "benign" is epithelium and stroma alike
         labels = [meanings.get(label, ANY_TYPE) for label in marks["type"]]
-        fields.append(_field(folder / name, 0.23, marks[["y", "x"]].to_numpy(), labels, finder))
+        fields.append(_field(folder / name, PIXEL_SIZES["tmarker"], marks[["y", "x"]].to_numpy(), labels, finder))
     return fields
 
 

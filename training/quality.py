@@ -20,14 +20,15 @@ from cellwords.samples import synthetic_he, synthetic_ihc
 from cellwords.slide.base import Slide
 from cellwords.slide.opening import as_slide
 from training.exporting import export
+from training.mitosis_sources import LABELLED_PIXEL_SIZE, USUAL_PIXEL_SIZE
 from training.nuclei import all_sources
+from training.nuclei_fields import PIXEL_SIZES
 from training.quality_networks import OverlayNet, ScaleNet
 from training.quality_overlays import sound_crops, train_overlays
 from training.quality_scale import Pyramid, pyramids, train_scale
 
 OVERLAY_STEPS, SCALE_STEPS = 8000, 9000
 CROPS_OF_A_SOURCE, GENERATED_FIELDS = 400, 6
-IHC_PIXEL_SIZES = {"bcdata": 0.25, "shidc": 0.2, "endonuke": 0.5, "tmarker": 0.23}
 SLIDES = "adenosquamous", "ectopic-pancreas", "node", "morphea", "arachnoid-cyst", "fistula", "cholecystitis", "keloid"
 
 
@@ -67,10 +68,10 @@ def fit(
 
 def _of_known_size(ihc: Path, atlas: Path, brecahad: Path, monuseg: Path, atypia: Path) -> Iterator[tuple[str, Slide]]:
     """Images with their cases. Where a set names no patients, neighbouring files are taken for one."""
-    yield from ((path.name[:3], as_slide(path, 0.2273)) for path in list_images([atypia])[::2])
-    yield from ((path.name, as_slide(path, 0.25)) for path in list_images([monuseg]))
+    yield from ((path.name[:3], as_slide(path, LABELLED_PIXEL_SIZE)) for path in list_images([atypia])[::2])
+    yield from ((path.name, as_slide(path, USUAL_PIXEL_SIZE)) for path in list_images([monuseg]))
     yield from ((name, as_slide(atlas / f"{name}.tif")) for name in SLIDES)
-    folders = {brecahad: 0.25} | {ihc / name / "train": size for name, size in IHC_PIXEL_SIZES.items()}
+    folders = {brecahad: USUAL_PIXEL_SIZE} | {ihc / name / "train": size for name, size in PIXEL_SIZES.items()}
     for folder, size in folders.items():
         paths = list_images([folder])
         yield from ((f"{folder} {4 * n // len(paths)}", as_slide(path, size)) for n, path in enumerate(paths))

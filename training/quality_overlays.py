@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from cellwords.arrays import Array
 from cellwords.quality.reading import SIDE as SQUARE
-from cellwords.stain.density import DAB, HAEMATOXYLIN, optical_density, unit
+from cellwords.stain.density import DAB, HAEMATOXYLIN, optical_density, transmit, unit
 from training.common import optimise, random_warp, warp
 from training.muon import Muon
 from training.nuclei_fields import Field
@@ -64,7 +64,7 @@ def example(crops: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     if rng.random() < SHADED:
         density += np.float32(rng.uniform(0, 0.25)) * _smooth(rng, 0.3, knots=2)[..., None]
     density += rng.normal(0, 0.012, 3).astype(np.float32)
-    image = cv2.convertScaleAbs(cv2.exp(np.float32(-np.log(10)) * density), alpha=255)
+    image = transmit(density)
     if rng.random() < 0.3:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.0))
     shares = covers.reshape(2, SIDE // SQUARE, SQUARE, SIDE // SQUARE, SQUARE).mean(axis=(2, 4))

@@ -12,7 +12,7 @@ from torch.nn import functional
 from cellwords.arrays import Array
 from cellwords.slide.base import Slide
 from cellwords.slide.window import Window
-from cellwords.stain.density import optical_density
+from cellwords.stain.density import optical_density, transmit
 from training.common import optimise, random_warp, warp
 from training.muon import Muon
 
@@ -54,7 +54,7 @@ def view(pyramid: Pyramid, doublings: float, rng: np.random.Generator) -> Array:
     density = optical_density(warp(level, matrix, SIDE))
     mixing = np.exp(rng.uniform(-0.7, 0.35)) * (np.eye(3) + rng.normal(0, 0.09, (3, 3)))
     density = cv2.transform(density, np.column_stack([mixing, rng.normal(0, 0.015, 3)]))
-    image = cv2.convertScaleAbs(cv2.exp(np.float32(-np.log(10)) * density), alpha=255)
+    image = transmit(density)
     blur = rng.uniform(-1, 1)  # a negative share sharpens
     return cv2.addWeighted(image, 1 - blur, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.1)), blur, 0)
 

@@ -20,8 +20,10 @@ def rarity(scores: Array) -> float:
     This is the adjustment of Saerens and others (2002).
     """
     usual_odds, odds = logit(_USUAL_SHARE), _logits(scores[scores >= _LOWEST_SCORE])
+    if len(odds) < _FEWEST_FOR_RARITY:
+        return 0.0
     shift = 0.0
-    for _ in range(_RARITY_STEPS if len(odds) >= _FEWEST_FOR_RARITY else 0):
+    for _ in range(_RARITY_STEPS):
         shift = float(np.clip(logit(expit(odds + shift).mean()) - usual_odds, _RAREST, 0))
     return shift
 

@@ -129,8 +129,8 @@ class HotspotSearch:
     def _rivals(self) -> list[Stage]:
         """The discs that are worth a visit, the likeliest to score higher first."""
         stages = [self._stage_of(disc) for disc in self._by_expected_count(most=_RIVALS)]
-        worthwhile = [stage for stage in stages if self.chance_of_higher(stage) >= WORTH_A_VISIT]
-        return sorted(worthwhile, key=self.chance_of_higher, reverse=True)
+        chances = np.array([self.chance_of_higher(stage) for stage in stages])
+        return [stages[place] for place in np.argsort(-chances, kind="stable") if chances[place] >= WORTH_A_VISIT]
 
     @cached_property
     def _visited(self) -> list[Stage]:

@@ -56,8 +56,8 @@ def analyse(
     def work(progress: Progress) -> Review:
         slide, loaded = make_slide(), analysis.model.of(model)
         keywords: dict[str, Any] = options | arrivals.callbacks(slide, loaded)
-        if not earlier:
-            keywords.setdefault("quality_map", recovered_quality_map(analysis, slide))
+        if not earlier and "quality_map" not in keywords:
+            keywords["quality_map"] = recovered_quality_map(analysis, slide)
         result = analysis.run(slide, model=loaded, regions=regions, progress=progress, **keywords)
         return prepared(Review(result, slide, loaded) if preview else Review.resumed(result, slide, loaded))
 

@@ -33,7 +33,8 @@ def overlay_chances(image: Array, lightest: Array, white: Array, stains: Stains)
 def find_overlays(chances: Array) -> Array:
     """A `Flaw` for each square. An area is marked if an overlay is likely in it, and sure in several squares."""
     ink, fold = np.moveaxis(chances.astype(np.float32), -1, 0)
-    likely, sure = np.maximum(ink, fold) > _LIKELY, np.maximum(ink, fold) > _SURE
+    either = np.maximum(ink, fold)
+    likely, sure = either > _LIKELY, either > _SURE
     if not sure.any():
         return np.zeros(sure.shape, np.uint8)
     marked = np.rint(component_means(sure, likely) * component_areas(likely)) >= _FEWEST_SURE
