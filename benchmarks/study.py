@@ -18,7 +18,7 @@ import cellwords as cw
 from benchmarks.measuring import print_row, processor_seconds
 from cellwords.batch.analysing import AnalysisJob
 from cellwords.batch.cohort import Task, run_cohort
-from cellwords.batch.jobs import Outputs
+from cellwords.batch.jobs import Outputs, Place
 from cellwords.formats.listing import SlideFile
 from cellwords.ihc.description import IHC
 from cellwords.progress import Progress
@@ -32,12 +32,12 @@ class CopyingJob(AnalysisJob):
     stored: Path
     summary: Record
 
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
+    def run(self, file: SlideFile, place: Place, progress: Progress) -> tuple[Record, Outputs]:
         def copy(path: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self.stored, path)
 
-        return self.summary | {"report": ""}, {f"{name}.nuclei.cwresult": copy}
+        return self.summary | {"report": ""}, {f"{place.name}.nuclei.cwresult": copy}
 
 
 def time_study(folder: Path, slides: int) -> None:

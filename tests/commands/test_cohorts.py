@@ -279,3 +279,21 @@ def test_a_folder_that_0_2_0_wrote_keeps_its_rows(tmp_path, score, ihc):
     (tmp_path / "out/Old.nuclei.html").touch()
     score(save_image(tmp_path / "a.png", ihc.image[:100, :100]))
     assert pd.read_csv(tmp_path / "out/ihc-summary.csv", index_col="name")["nuclei"]["Old"] == 7
+
+
+def test_a_rerun_keeps_the_quality_map_that_was_painted_on_that_image(tmp_path, command, he, mitoses):
+    def rerun(threshold):
+        command("detect", image, "--pixel-size", 0.25, "--threshold", threshold, "--out", tmp_path / "out")
+        return cw.load_result(tmp_path / "out" / "a.mitoses.cwresult")
+
+    image = save_image(tmp_path / "a.png", he.image)
+    rerun(0.3)
+    flaws = np.zeros_like(mitoses.tissue.flaws)
+    flaws[:3] = 1
+    review = cw.Review.open(tmp_path / "out" / "a.mitoses.cwresult")
+    review.adopt(cw.detect_mitoses(image, 0.25, quality_map=flaws))
+    review.flush()
+    assert rerun(0.31).summary["left_out_percent"] == pytest.approx(25, abs=2)
+
+    save_image(image, he.image[::-1])
+    assert rerun(0.32).summary["left_out_percent"] == 0

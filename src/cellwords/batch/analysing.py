@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from cellwords import suffixes
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.model import StoredModel
 from cellwords.batch.areas import GRID_SUFFIX, WHOLE_SLIDES, Areas
-from cellwords.batch.jobs import Job, Outputs
+from cellwords.batch.jobs import Job, Outputs, Place
 from cellwords.batch.ledger import PRIVATE_FOLDER
 from cellwords.formats.listing import SlideFile
 from cellwords.formats.writing import write_png, write_rows
@@ -17,6 +16,7 @@ from cellwords.progress import Progress
 from cellwords.records import Record
 from cellwords.report.exports import export_geojson, export_table
 from cellwords.report.pages import write_report
+from cellwords.review.resuming import painted_quality_map
 from cellwords.settings import Settings
 
 THUMBNAIL_SIDE = 192
@@ -46,9 +46,10 @@ class AnalysisJob(Job):
     def core_cases(self, file: SlideFile) -> dict[str, str]:
         return self.areas.core_cases(file)
 
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
+    def run(self, file: SlideFile, place: Place, progress: Progress) -> tuple[Record, Outputs]:
         slide = self._open(file)
         regions, grid = self.areas.of(file, slide, self.workers.count, progress)
+        stem = f"{place.name}.{self.analysis.table}"
         result = self.analysis.run(
             slide,
             model=self.model,
@@ -56,10 +57,10 @@ class AnalysisJob(Job):
             workers=self.workers.count,
             scheduler=self.workers.scheduler,
             progress=progress,
-            checkpoint=checkpoint,
+            checkpoint=place.checkpoint,
+            quality_map=painted_quality_map(place.folder / (stem + suffixes.REVIEW), slide),
             **self.settings.model_dump(),
         )
-        stem = f"{name}.{self.analysis.table}"
         outputs: Outputs = {
             stem + suffixes.RESULT: result.save,
             f"{stem}.csv": partial(export_table, result),
@@ -74,7 +75,7 @@ class AnalysisJob(Job):
                 region_rows = [{"case": cases.get(row["region"]), **row} for row in region_rows]
             outputs[f"{stem}.regions.csv"] = partial(write_rows, rows=region_rows)
         if grid is not None:
-            outputs[name + GRID_SUFFIX] = grid.save
+            outputs[place.name + GRID_SUFFIX] = grid.save
         if cases:
             outputs[f"{stem}.cases.csv"] = partial(write_rows, rows=case_summaries(result, cases))
         return result.summary | {"report": f"{stem}.html"}, outputs

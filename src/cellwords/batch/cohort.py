@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cellwords import suffixes
 from cellwords.analyses import all_analyses
-from cellwords.batch.jobs import Job, Outputs
+from cellwords.batch.jobs import Job, Outputs, Place
 from cellwords.batch.ledger import Entry, Ledger, is_void, short_digest, stamp
 from cellwords.batch.summary import summary_row, write_summary
 from cellwords.errors import Cancelled, CellwordsError
@@ -115,7 +115,7 @@ def _run(
     for leftover in set(work.glob("*")) - {checkpoint}:
         shutil.rmtree(leftover)
 
-    row, outputs = task.job.run(task.file, entry.name, checkpoint, progress)
+    row, outputs = task.job.run(task.file, Place(ledger.out, entry.name, checkpoint), progress)
     _check_free(outputs, entry, ledger.out, untouchable)
     _write_together(outputs, entry, ledger, untouchable)
     shutil.rmtree(work, ignore_errors=True)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cellwords
 from cellwords import suffixes
@@ -17,6 +18,14 @@ from cellwords.slide.base import Slide
 from cellwords.slide.workers import Workers
 
 Outputs = dict[str, Callable[[Path], None]]  # for each file's path in the output folder, what writes it
+
+
+class Place(NamedTuple):
+    """An input's outputs go to `folder` under its `name`. Its finished tiles may be kept in `checkpoint`."""
+
+    folder: Path
+    name: str
+    checkpoint: Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +42,8 @@ class Job(ABC):
         """Names the summary."""
 
     @abstractmethod
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
-        """The input's summary row, and the files to write. Finished tiles may be kept in `checkpoint`."""
+    def run(self, file: SlideFile, place: Place, progress: Progress) -> tuple[Record, Outputs]:
+        """The input's summary row, and the files to write."""
 
     @abstractmethod
     def _depends_on(self, file: SlideFile) -> list[object]:
@@ -77,14 +86,14 @@ class NormalisingJob(Job):
     def name(self) -> str:
         return "normalize"
 
-    def run(self, file: SlideFile, name: str, checkpoint: Path, progress: Progress) -> tuple[Record, Outputs]:
+    def run(self, file: SlideFile, place: Place, progress: Progress) -> tuple[Record, Outputs]:
         slide = self._open(file)
         suffix = suffix_for(slide)
 
         def write(path: Path) -> None:
             save_image(self.normalizer.transform(slide), path, self.workers, progress, self.compression)
 
-        return {"method": self.normalizer.settings.method}, {name + suffix: write}
+        return {"method": self.normalizer.settings.method}, {place.name + suffix: write}
 
     def _depends_on(self, file: SlideFile) -> list[object]:
         return [self.normalizer.contents().digest(), self.compression]

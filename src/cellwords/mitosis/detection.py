@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +11,16 @@ from cellwords.analysis.found import Found, TileCallback, TileFinds
 from cellwords.analysis.source import Source
 from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
+from cellwords.mitosis.early import EarlyFinds
+from cellwords.mitosis.glimpse import take_glimpse
 from cellwords.mitosis.model import MitosisModel
-from cellwords.mitosis.result import NEAR_MISS_SHARE, MitosisResult, score_columns
+from cellwords.mitosis.result import MitosisResult, score_columns
 from cellwords.mitosis.scan import Scan
 from cellwords.mitosis.settings import MitosisSettings
 from cellwords.progress import Progress, silent
 from cellwords.slide.opening import ImageLike, as_slide
-from cellwords.slide.quality import Cause
 from cellwords.slide.regions import Regions
+from cellwords.slide.tissue import Tissue
 from cellwords.slide.workers import Workers
 
 
@@ -91,6 +92,7 @@ def detect_mitoses(
         since the tissue around a cell bears on its score.
     on_partial : callable, optional
         Called after each tile with a function that gives the result so far, which has no scores.
+        On a large slide the first call comes sooner, with the cells of its most cellular part.
     checkpoint : Path, optional
         A folder that keeps finished tiles, so that a run on the same slide and model goes on from them.
     **settings
@@ -111,18 +113,15 @@ def detect_mitoses(
     checked, model = MitosisSettings().updated(**settings), MitosisModel.of(model)
     slide, regions = as_slide(image, pixel_size), regions or Regions()
     searched = regions.searched() if regions.others else regions
-    scan = Scan.of(
-        slide, model.extractor, searched, Workers(workers, scheduler), progress, keep=checked.keep, flaws=quality_map
-    )
-    source, likely_cells = Source.of(slide), list[TileFinds]()
+    source = Source.of(slide)
 
-    def result_of(found: Found) -> MitosisResult:
+    def result_of(found: Found, tissue: Tissue) -> MitosisResult:
         scores = score_columns(model, found.points, found.vectors["features"], source.pixel_size)
         result = MitosisResult(
             source=source,
             model=model.identity,
             settings=checked,
-            tissue=scan.survey.tissue,
+            tissue=tissue,
             found=replace(
                 found, columns=found.columns | scores, fit=found.fit | {"threshold": np.array([model.threshold])}
             ),
@@ -131,23 +130,23 @@ def detect_mitoses(
         )
         return result.with_regions(regions) if regions.others else result
 
-    def result_so_far(tiles: int) -> MitosisResult:
-        result = result_of(Found.collect(likely_cells[0], likely_cells[:tiles], scan.fit))
-        settings = checked.updated(score_anyway=False)
-        return replace(result, settings=settings, tissue=result.tissue.with_causes(Cause.UNFINISHED))
+    early = EarlyFinds(model, checked.threshold or model.threshold, source.pixel_size, regions, result_of)
+    if on_partial and candidates is None and quality_map is None:
+        glimpse = take_glimpse(slide, model.extractor, searched, Workers(workers), progress)
+        if glimpse is not None:
+            on_partial(early.begin_with(glimpse))
+    scan = Scan.of(
+        slide, model.extractor, searched, Workers(workers, scheduler), progress, keep=checked.keep, flaws=quality_map
+    )
+    tissue = scan.survey.tissue
 
     def announce(tile: TileFinds) -> None:
-        columns = score_columns(model, tile.points, tile.vectors["features"], source.pixel_size)
-        threshold = checked.threshold or model.threshold
         if on_tile:
-            is_mitosis = columns["distinct"] & (columns["score"] >= threshold) & regions.contains(tile.points)
-            on_tile(tile.points[is_mitosis], np.array(model.classes)[columns["class_above"][is_mitosis]])
+            on_tile(*early.detections(tile))
         if on_partial:
-            likely = columns["score"] >= NEAR_MISS_SHARE * threshold
-            likely_cells.append(TileFinds(tile.points[likely], {}, {"features": tile.vectors["features"][likely]}))
-            on_partial(partial(result_so_far, len(likely_cells)))
+            on_partial(early.add(tile, tissue, scan.fit))
 
     if candidates is None:
-        return result_of(scan.everywhere(progress, announce if on_tile or on_partial else None, checkpoint))
+        return result_of(scan.everywhere(progress, announce if on_tile or on_partial else None, checkpoint), tissue)
     points = np.asarray(candidates, float).reshape(-1, 2)
-    return result_of(scan.at(points[searched.contains(points)], progress)[0])
+    return result_of(scan.at(points[searched.contains(points)], progress)[0], tissue)

@@ -11,7 +11,7 @@ from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.review import merging
 from cellwords.review.files import load_result
-from cellwords.review.identity import is_same_image
+from cellwords.review.identity import is_image_of, is_same_image
 from cellwords.review.places import recovery_path
 from cellwords.review.review_file import ReviewFile
 from cellwords.slide.base import Slide
@@ -51,11 +51,16 @@ def recovered(run: AnyResult, file: ReviewFile) -> AnyResult:
 
 
 def recovered_quality_map(analysis: Analysis, slide: Slide) -> Array | None:
-    """The quality map that the user painted in an image's `recovery_file`, if it is for this pixel size."""
-    earlier = ReviewFile(recovery_path(analysis, fingerprint(slide))).read()
-    if earlier is None or not earlier.tissue.is_painted or earlier.source.pixel_size != slide.pixel_size:
+    """The quality map that the user painted in an image's `recovery_file`."""
+    return painted_quality_map(recovery_path(analysis, fingerprint(slide)), slide)
+
+
+def painted_quality_map(path: Path, slide: Slide) -> Array | None:
+    """The quality map that the user painted in the review at `path`, if it is for this slide and pixel size."""
+    review = ReviewFile(path).read()
+    if review is None or not review.tissue.is_painted or review.source.pixel_size != slide.pixel_size:
         return None
-    return earlier.tissue.flaws
+    return review.tissue.flaws if is_image_of(review, slide) else None
 
 
 def _resumed_on(run: AnyResult, review: AnyResult) -> AnyResult:
