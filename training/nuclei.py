@@ -45,16 +45,17 @@ def main(
 def all_sources(data: Path, atlas: Path, brecahad: Path, rng: np.random.Generator) -> dict[str, Source]:
     """The shipped model outlines their nuclei, and finds those that have no mark."""
     finder = NucleusModel.of(None)
+    shidc = [fields.with_plain_lymphocytes(field) for field in fields.breast_fields(data, "shidc", finder)]
     return {
         "BCData": Source(fields.breast_fields(data, "bcdata", finder), 0.17, grafted=0.35, twinned=3),
-        "SHIDC": Source(fields.breast_fields(data, "shidc", finder), 0.2, grafted=0.35, twinned=3),
+        "SHIDC": Source(shidc, 0.2, grafted=0.35, twinned=3),
         "EndoNuke": Source(fields.endonuke_fields(data / "endonuke", finder), 0.38, grafted=0.1, run=5),
         "TMARKER": Source(fields.tmarker_fields(data / "tmarker", finder), 0.11, grafted=0.25, run=2, twinned=2),
         "lymph node": Source(fields.node_fields(atlas / "node-ck.tif", NODE_FIELDS, finder, rng), 0.04),
         "generated": Source(fields.generated_fields(GENERATED_FIELDS, finder, rng), 0.04),
-        "benign": Source(he_fields.benign_fields(atlas, BENIGN_FIELDS, finder, rng), 0.04),
+        "benign": Source(he_fields.benign_fields(atlas, BENIGN_FIELDS, finder, rng), 0.06),
         "carcinoma": Source(he_fields.carcinoma_fields(brecahad, 0.25, finder, rng), 0.07),
-        "read": Source(he_fields.read_fields(atlas, finder, rng), 0.13, grafted=0.1),
+        "read": Source(he_fields.read_fields(atlas, finder, rng), 0.18, grafted=0.1),
     }
 
 

@@ -18,12 +18,13 @@ from cellwords.slide.opening import as_slide
 from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.matching import rebalance
+from training.nuclei_shapes import lie_on, measure_shapes
 
 # A label is the types that it allows (epithelial, stromal, immune), and then its weight in the loss.
 EPITHELIAL, STROMAL, IMMUNE = (1, 0, 0, 1.0), (0, 1, 0, 0.6), (0, 0, 1, 0.25)
 NOT_EPITHELIAL = (0, 1, 0.5, 0.6)  # it is more often stromal than immune
 ANY_TYPE = (1, 1, 1, 0.0)
-RARE_EPITHELIAL, RARE_IMMUNE = (1, 0, 0, 1.6), (0, 0, 1, 5.0)
+RARE_EPITHELIAL, RARE_IMMUNE, LIKELY_IMMUNE = (1, 0, 0, 1.6), (0, 0, 1, 5.0), (0, 0, 1, 2.5)
 
 BREAST_LABELS = {"positive": EPITHELIAL, "negative": EPITHELIAL, "lymphocyte": RARE_IMMUNE}
 ENDONUKE_LABELS = {"epithelium": RARE_EPITHELIAL, "stroma": STROMAL, "other": NOT_EPITHELIAL}
@@ -34,6 +35,7 @@ PIXEL_SIZES = {"bcdata": 0.25, "shidc": 0.2, "endonuke": 0.5, "tmarker": 0.23}
 NODE_BOXES = Window(2200, 14300, 6100, 17700), Window(6500, 1800, 8600, 7400)  # the rest is for testing
 NODE_SIDE, NODE_FEWEST_NUCLEI = 192, 80
 SAME_NUCLEUS = 9  # pixels
+SHIDC_LYMPHOCYTE_TO_UM2 = 40  # as large as those that it marks
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,15 @@ def breast_fields(data: Path, name: str, finder: NucleusModel) -> list[Field]:
         labels = [BREAST_LABELS[label] for label in marks["class"]]
         fields.append(_field(image, pixel_size, marks[["y", "x"]].to_numpy(), labels, finder, others=NOT_EPITHELIAL))
     return fields
+
+
+def with_plain_lymphocytes(field: Field) -> Field:
+    """SHIDC marks few lymphocytes, and many others as tumour. Those that look the same are model-labelled as immune."""
+    shapes, labels = measure_shapes(field.image, field.masks), field.labels.copy()
+    is_plain = shapes.is_round & shapes.is_dark & ~shapes.is_brown & (shapes.areas < SHIDC_LYMPHOCYTE_TO_UM2)
+    is_marked_so = (labels == RARE_IMMUNE).all(axis=1)
+    labels[lie_on(field.points, field.masks, shapes.numbers[is_plain]) & ~is_marked_so] = LIKELY_IMMUNE
+    return replace(field, labels=labels)
 
 
 def endonuke_fields(folder: Path, finder: NucleusModel) -> list[Field]:

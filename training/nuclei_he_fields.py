@@ -1,4 +1,4 @@
-"""Fields in H&E, redrawn in haematoxylin alone. They add the scar, fat and breast stroma that the IHC sets lack.
+"""Fields in H&E, redrawn without eosin. They add the scar, fat and breast stroma that the IHC sets lack.
 
 Their nuclei are model-labelled: found by the shipped model, and typed by the tissue that they lie in,
 or by their shape.
@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from skimage.measure import regionprops_table
 
 from cellwords.arrays import Array
 from cellwords.ihc.model import NucleusModel
 from cellwords.ihc.nuclei import SPACING
 from cellwords.slide.opening import as_slide
 from cellwords.slide.window import Window
-from cellwords.stain.density import HAEMATOXYLIN, optical_density, transmit
+from cellwords.stain.density import DAB, EOSIN, HAEMATOXYLIN, optical_density, transmit, unit
 from training.nuclei_fields import ANY_TYPE, EPITHELIAL, IMMUNE, NOT_EPITHELIAL, STROMAL, Field, find_nuclei
+from training.nuclei_shapes import lie_on, measure_shapes
 
 # Parts of the atlas's slides that hold no epithelium, with each slide's pixel size.
 BENIGN_BOXES = {
@@ -32,10 +32,11 @@ TISSUE_LABELS = {"e": EPITHELIAL, "s": NOT_EPITHELIAL, "i": IMMUNE, ".": ANY_TYP
 SIDE, FEWEST_NUCLEI = 192, 12
 LYMPHOCYTE = (0, 0, 1, 1.0)
 _TUMOUR_FROM_UM2, _LYMPHOCYTE_TO_UM2, _SPINDLE_TO_UM2 = 40, 26, 30
-_ROUND_TO, _SPINDLE_FROM = 1.35, 1.7  # a nucleus's length over its width
-_GLASS, _STAINED_FROM = 242.0, 0.08
+_GLASS, _STAINED_FROM, _USUAL_EOSIN = 242.0, 0.08, 0.3
+_GREY, _SKY_BLUE = unit(np.array([(1, 1, 1), (0.82, 0.53, 0.2)]))
+_COUNTERSTAINS, _COUNTERSTAIN_ODDS = np.array([HAEMATOXYLIN, _SKY_BLUE, _GREY]), (0.8, 0.8, 0.4)
+_TINT_ODDS = 0.8, 0.8, 0.4, 0.3
 _SMALL_TO, _APART_UM = 0.6, 14  # a nucleus with this share of the tumour's area, so far from any of it, is not of it
-_DARK_FROM = 1.2  # times the density of the field's median nucleus
 
 
 def benign_fields(atlas: Path, count: int, finder: NucleusModel, rng: np.random.Generator) -> list[Field]:
@@ -85,31 +86,28 @@ def _field(image: Array, finder: NucleusModel, rng: np.random.Generator, is_beni
     if len(points) >= FEWEST_NUCLEI:
         for label, numbers in _by_shape(image, masks).items():
             if not (is_benign and label == EPITHELIAL):
-                labels[np.isin(masks[tuple(np.rint(points).astype(int).T)], numbers)] = label
+                labels[lie_on(points, masks, numbers)] = label
     return Field(image, masks, points, labels, np.ones(len(points), bool), complete=False, teaches_finding=False)
 
 
 def _in_haematoxylin(image: Array, rng: np.random.Generator) -> Array:
-    """Eosin becomes the faint blue of unstained tissue."""
+    """Eosin becomes the faint tint of unstained tissue. Hues vary, or one hue would come to mean stroma."""
     red, green, _ = np.moveaxis(np.maximum(optical_density(image, _GLASS), 0), -1, 0)
     is_tissue = green > _STAINED_FROM
     eosins_red = np.quantile(red[is_tissue] / green[is_tissue], 0.4) if is_tissue.any() else 0
-    amounts = np.maximum(red - eosins_red * green, 0) + rng.uniform(0.03, 0.1) * green
-    amounts *= rng.uniform(0.5, 0.85) / max(np.quantile(amounts, 0.998), 0.15)
-    return transmit(amounts[..., None] * HAEMATOXYLIN, 255.0)
+    nuclei = np.maximum(red - eosins_red * green, 0)
+    nuclei *= rng.uniform(0.5, 1.1) / max(np.quantile(nuclei, 0.998), 0.15)
+    ground = np.tanh(green / _USUAL_EOSIN) * rng.uniform(0.03, 0.16)
+    counterstain = unit(rng.dirichlet(_COUNTERSTAIN_ODDS) @ _COUNTERSTAINS)
+    tint = unit(rng.dirichlet(_TINT_ODDS) @ np.array([counterstain, _GREY, DAB, EOSIN]))
+    return transmit(nuclei[..., None] * counterstain + ground[..., None] * tint, 255.0)
 
 
 def _by_shape(image: Array, masks: Array) -> dict[tuple, Array]:
     """For each type's label, the numbers in `masks` of the nuclei that plainly have it."""
-    properties = "label", "area", "axis_major_length", "axis_minor_length", "intensity_mean", "centroid"
-    numbers, area, length, width, density, *centres = regionprops_table(
-        masks, optical_density(image)[..., 0], properties, spacing=(SPACING, SPACING)
-    ).values()
-    is_round, is_spindle = length < _ROUND_TO * width, length > _SPINDLE_FROM * width
-    is_dark = density > _DARK_FROM * np.median(density)
+    numbers, area, places, is_round, is_spindle, is_dark, _ = measure_shapes(image, masks)
     is_tumour = (area > _TUMOUR_FROM_UM2) & ~is_spindle
     is_small = area < _SMALL_TO * np.median(np.r_[area[is_tumour], _TUMOUR_FROM_UM2])
-    places = np.column_stack(centres)
     is_apart = KDTree(places[is_tumour]).query(places)[0] > _APART_UM
     return {
         EPITHELIAL: numbers[is_tumour],

@@ -24,7 +24,7 @@ def test_epithelium_is_counted_and_stroma_is_not(data):
 
 
 def test_no_more_lymphocytes_are_counted_than_the_card_says(data):
-    assert nuclei.accuracy(data, "shidc")["immune_counted"] < 0.62
+    assert nuclei.accuracy(data, "shidc")["immune_counted"] < 0.36
 
 
 @pytest.mark.parametrize(("name", "rule"), [("bcdata", "dark only"), ("shidc", "any brown")])

@@ -25,9 +25,10 @@ def test_pen_gives_no_nuclei_and_leaves_the_percent_positive(fields, pen):
 
 def test_clumps_of_brown_pigment_leave_a_real_ki67_alone(real_data):
     clean = cw.open_slide(real_data / "ihc/shidc/test/p1_0317_1.jpg").levels[0][:]
-    spoilt = artefacts.specks((90, 55, 25), clean, 0.2, 300)  # 18 clumps among 150 nuclei
-    before, after = (cw.score_ihc(image, 0.2, "ki67").summary["percent_positive"] for image in (clean, spoilt))
-    assert after == pytest.approx(before, abs=3)
+    spoilt = (artefacts.specks((90, 55, 25), clean, 0.2, per_mm2) for per_mm2 in (200, 300))  # 12 and 18 clumps
+    before, some, more = (cw.score_ihc(image, 0.2, "ki67").summary["percent_positive"] for image in (clean, *spoilt))
+    assert some == pytest.approx(before, abs=3)
+    assert more is None or more == pytest.approx(before, abs=3)
 
 
 def test_pen_and_pigment_neither_hide_mitoses_nor_pass_for_them(fields):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellwords.analysis.found import TileFinds
 from cellwords.analysis.survey import Survey
-from cellwords.arrays import Array
+from cellwords.arrays import Array, channel_max
 from cellwords.ihc import outlines, staining
 from cellwords.ihc.maps import FEATURES, Maps
 from cellwords.ihc.model import STRIDE, NucleusModel
@@ -18,8 +18,9 @@ from cellwords.stain.matching import rebalance
 SPACING = 0.5  # µm per pixel of the network's input
 _STAINS = "haematoxylin", "dab", "haze", "stray", "centre"
 _FAINTEST = 0.025  # a nucleus has at least this density in some channel
+_LEAST_CONTRAST = 0.015  # and differs by this from most of what lies round it
 _GREY = 0.8  # a speck on bare glass whose channels are this alike is dust
-_SPECK_UM2 = 12.0  # and so is one this small
+_SPECK_UM2 = 16.0  # and so is one that is smaller than a lymphocyte
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class NucleusFinder:
             "outline": np.rint(lengths * SPACING / outlines.UNIT_UM).astype(np.uint8),
             "features": maps.features_at(centres).astype(np.float16),
         }
-        kept = self._is_stained_tissue(densities.inside, columns["area"], points)
+        kept = self._is_stained_tissue(densities, columns["area"], points)
         return TileFinds(points[kept], rows_of(columns, kept), rows_of(vectors, kept))
 
     def _read(self, window: Window) -> tuple[Array, Window]:
@@ -73,12 +74,14 @@ class NucleusFinder:
                 columns[name][on_piece] = values
         return columns
 
-    def _is_stained_tissue(self, density: Array, areas: Array, points: Array) -> Array:
-        """False for what the network took for a nucleus, but is blank, ink or dust."""
+    def _is_stained_tissue(self, densities: outlines.Densities, areas: Array, points: Array) -> Array:
+        """False for what the network took for a nucleus, but is blank, even haze, ink or dust."""
+        density = densities.inside
+        contrast = np.median(channel_max(abs(densities.around - density[:, None])), axis=1)
         is_on_glass = (self.survey.whole_tissue.at(points) != TISSUE) | (not self.survey.has_colour)
         is_grey = density.min(axis=1) > _GREY * density.max(axis=1)
         is_dust = is_on_glass & (is_grey | (areas < _SPECK_UM2))
-        is_visible = density.max(axis=1) > _FAINTEST
+        is_visible = (density.max(axis=1) > _FAINTEST) & (contrast > _LEAST_CONTRAST)
         return is_visible & ~is_ink(density, "hdab") & ~is_dust
 
 
