@@ -32,7 +32,7 @@ from training.mitosis_rounds import Networks, export_screen
 from training.mitosis_sources import Origin, Source
 
 # Chosen on the slides and patients that are left out.
-SCREEN_FROM, MORE_VIEWS_FROM = -1.0, (-1.5, -0.75, -0.25)
+SCREEN_FROM, MORE_VIEWS_FROM = -1.0, (-1.5, -0.5)
 SCREEN_WEIGHT = 0.4
 CONTEXT = Context(look_alike_from=-1.35, usual=300.0, fewest=170.0, weight=1.3, own_um=ONE_MITOSIS_UM)
 ATYPIA_OFFSET = 0.7  # added to the logit, so that both kinds are recognised about equally often
@@ -43,7 +43,8 @@ WORDS = TrainingSettings(atoms=16, background_atoms=24)
 RANGE_BATCHES = 16  # of those examples, which set the ranges of the 8-bit layers
 PENALTY = 0.05
 INTERCEPT_SPREAD, WEIGHT_SPREAD = 2.0, 0.5  # of the calibration, about the verdict as it is
-THRESHOLD, RECALL = 0.3, 0.9  # on the left-out slides F1 is best there
+THRESHOLD = 0.3  # on the left-out slides F1 is best there
+RECALL = 0.92  # with more, benign slides that are left out give more false detections
 NOT_PROPOSED = -10.0  # a logit
 
 
@@ -80,8 +81,7 @@ def _verdicts(logits: Tensor) -> Tensor:
 
 
 def _exported(judge: nn.Module, crops: Array) -> bytes:
-    exact = export(judge, torch.from_numpy(crops[:2]), [0], ["outputs"])
-    return in_8_bits(exact, "trunk", np.array_split(crops, RANGE_BATCHES))
+    return export(judge, torch.from_numpy(crops[:2]), [0], ["outputs"])
 
 
 def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
@@ -92,10 +92,11 @@ def assembled(networks: Networks, pool: Pool, seed: int) -> MitosisModel:
     rehearsed = pool.select(rows[:REHEARSED_EXAMPLES])
     crops = middles(rehearsed.crops)
     screens_views = [middles(rehearsed.crops, screening.SPACING, screening.VIEW)]
+    second_judge = _exported(TerseJudge(networks.second_judge), crops)
     extractor = NetworkFeatures(
         screen=in_8_bits(export_screen(networks.screen), "layers", screens_views),
         judge=_exported(describing, crops),
-        second_judge=_exported(TerseJudge(networks.second_judge), crops),
+        second_judge=in_8_bits(second_judge, "trunk", np.array_split(crops, RANGE_BATCHES)),
         screen_from=SCREEN_FROM,
         more_views_from=MORE_VIEWS_FROM,
         screen_weight=SCREEN_WEIGHT,

@@ -24,16 +24,16 @@ SHARES = {
     Origin.LABELLED: (0.13, 0.22),
     Origin.BREAST_PATCH: (0.19, 0.06),
     Origin.OTHER_PATCH: (0.07, 0.03),
-    Origin.TUMOUR_FIELD: (0, 0.08),
-    Origin.TUMOUR_SLIDE: (0, 0.05),
-    Origin.BENIGN_SLIDE: (0, 0.125),
+    Origin.TUMOUR_FIELD: (0.035, 0.08),
+    Origin.TUMOUR_SLIDE: (0.005, 0.05),
+    Origin.BENIGN_SLIDE: (0, 0.15),
     Origin.GENERATED: (0.005, 0.01),
 }
 # Of the unmarked cells, this many of the likeliest in each mm² are taken to be mitoses, and keep the judge's opinion.
 HIDDEN_PER_MM2 = {
     Origin.LABELLED: 4.0,
     Origin.OTHER_PATCH: 60.0,
-    Origin.TUMOUR_FIELD: 10.0,
+    Origin.TUMOUR_FIELD: 2.0,
     Origin.TUMOUR_SLIDE: 0.3,
     Origin.BENIGN_SLIDE: 0.04,
 }

@@ -80,7 +80,8 @@ def proposals_of(source: Source, propose: Proposer, quota: Quota, rng: np.random
     found = [_proposals(slide, window, propose) for window in windows]
     points, logits = (np.concatenate(part) for part in zip(*found, strict=True))
 
-    usable = KDTree(source.mitoses).query(points)[0] * slide.known_pixel_size > OTHER_CELL_UM
+    marked = np.concatenate([source.mitoses, source.doubtful])
+    usable = KDTree(marked).query(points)[0] * slide.known_pixel_size > OTHER_CELL_UM
     area = sum(np.prod(window.shape) for window in windows) * (screening.SPACING / 1000) ** 2
     count = round(area * (quota.slide_per_mm2 if is_slide else quota.field_per_mm2))
     if source.origin in PATCHES:

@@ -9,8 +9,6 @@ from cellwords.mitosis.network_features import JUDGE_SIDE
 from training.common import HAS_BFLOAT16
 from training.mitosis_sources import PHASES
 
-TRUNK_WIDTH = 256
-QUICK_SIDE = 64  # the quick judge sees coarser crops, which halves its time
 SCREEN_LAYERS = (16, 4, 2), (24, 3, 2), (24, 3, 1), (48, 3, 2), (48, 3, 1), (64, 2, 1)  # width, kernel, stride
 
 
@@ -37,26 +35,35 @@ class Screen(nn.Module):
 
 
 class Judge(nn.Module):
-    """From 8-bit crops, reduced to `side`, to logits (mitosis, atypical, each phase) and features.
+    """From 8-bit crops, reduced to `side`, to logits (mitosis, atypical, each phase) and features."""
 
-    Its trunk is ResNet-18 to the third stage, and starts from ImageNet's weights.
-    """
-
-    def __init__(self, side: int) -> None:
+    def __init__(self, trunk: nn.Module, width: int, side: int, in_bfloat16: bool) -> None:
         super().__init__()
-        self.side = side
-        resnet = timm.create_model("resnet18.tv_in1k", pretrained=True)
-        stem = resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool
-        self.trunk = nn.Sequential(*stem, resnet.layer1, resnet.layer2, resnet.layer3)
-        self.norm = nn.BatchNorm1d(2 * TRUNK_WIDTH)
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * TRUNK_WIDTH, 2 + len(PHASES)))
+        self.trunk, self.side, self.in_bfloat16 = trunk, side, in_bfloat16
+        self.norm = nn.BatchNorm1d(2 * width)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * width, 2 + len(PHASES)))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         image = _channels_first(image)
         if self.side != JUDGE_SIDE:
             image = functional.interpolate(image, self.side, mode="bilinear")
-        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16 and not torch.jit.is_tracing()):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.in_bfloat16 and not torch.jit.is_tracing()):
             maps = self.trunk(image).float()
         middle = maps[:, :, 1:-1, 1:-1].mean((2, 3))
         features = self.norm(torch.cat([middle, maps.mean((2, 3))], 1))
         return self.head(features), features
+
+
+def new_quick_judge() -> Judge:
+    """MobileNetV3 to its fifth stage, with ImageNet's weights. It is quick even without 8-bit instructions."""
+    whole = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True)
+    trunk = nn.Sequential(whole.conv_stem, whole.bn1, *whole.blocks[:5])
+    return Judge(trunk, width=112, side=80, in_bfloat16=False)
+
+
+def new_second_judge() -> Judge:
+    """ResNet-18 to its third stage, with ImageNet's weights."""
+    whole = timm.create_model("resnet18.tv_in1k", pretrained=True)
+    stem = whole.conv1, whole.bn1, whole.act1, whole.maxpool
+    trunk = nn.Sequential(*stem, whole.layer1, whole.layer2, whole.layer3)
+    return Judge(trunk, width=256, side=JUDGE_SIDE, in_bfloat16=HAS_BFLOAT16)

@@ -10,12 +10,11 @@ import torch
 from torch import nn
 
 from cellwords.mitosis import screening
-from cellwords.mitosis.network_features import JUDGE_SIDE
 from training.common import log
 from training.exporting import export
 from training.mitosis_fitting import judged, train_judge, train_screen
 from training.mitosis_mining import Pool, Proposer, Quota, dark_places, mitoses_of, proposals_of
-from training.mitosis_networks import QUICK_SIDE, Judge, Screen
+from training.mitosis_networks import Screen, new_quick_judge, new_second_judge
 from training.mitosis_sources import SLIDES, Origin, Source
 
 MINED_FROM, EASY_BELOW = -5.5, -3.0  # logits
@@ -65,7 +64,7 @@ class Trainer:
         screen = self.distilled(screen, pool, DISTILLING)
         pool = self.mined_anew(screen, judge, pool)
         quick_judge = train_judge(judge, pool, *self._schedule(QUICK_JUDGE))
-        return Networks(screen, quick_judge, train_judge(Judge(JUDGE_SIDE), pool, *self._schedule(FINE_JUDGE))), pool
+        return Networks(screen, quick_judge, train_judge(new_second_judge(), pool, *self._schedule(FINE_JUDGE))), pool
 
     def finished(self, networks: Networks, pool: Pool) -> tuple[Networks, Pool]:
         """The networks after a last round that takes in the left-out fields. Patches and whole slides stay left out."""
@@ -85,7 +84,7 @@ class Trainer:
 
     def first_judge(self, screen: nn.Module) -> tuple[nn.Module, Pool]:
         pool = Pool.join([self.mitoses(), self.mined(FIRST_JUDGE, proposer(screen))])
-        judge = train_judge(Judge(QUICK_SIDE), pool, *self._schedule(FIRST_JUDGE))
+        judge = train_judge(new_quick_judge(), pool, *self._schedule(FIRST_JUDGE))
         pool = self._enlarged(pool, SECOND_JUDGE, screen, judge)
         return train_judge(judge, pool, *self._schedule(SECOND_JUDGE)), pool
 

@@ -33,6 +33,8 @@ PHASES = (
     "AMF other",
 )
 NO_PHASE = -1
+# Model-labelled cells of the unlabelled tumours. Without them, plain mitoses there become the hardest negatives.
+MARKS = Path(__file__).with_name("mitosis_marks.csv")
 
 
 class Origin(IntEnum):
@@ -53,13 +55,17 @@ SLIDES = Origin.TUMOUR_SLIDE, Origin.BENIGN_SLIDE
 
 @dataclass(frozen=True)
 class Source:
-    """An image of a `case`. A patch teaches only its first mitosis, and has that one's atypia and phase."""
+    """An image of a `case`. A patch teaches only its first mitosis, and has that one's atypia and phase.
+
+    Cells that are `doubtful` teach nothing.
+    """
 
     open: Callable[[], Slide]
     case: str
     origin: Origin
     left_out: bool
     mitoses: Array = field(default_factory=lambda: np.empty((0, 2)))
+    doubtful: Array = field(default_factory=lambda: np.empty((0, 2)))
     atypical: float = np.nan  # the share of the experts who said so
     phase: int = NO_PHASE
 
@@ -95,8 +101,12 @@ def patches(table: Path) -> Iterator[Source]:
 def unlabelled(folder: Path, origin: Origin, left_out: list[str]) -> Iterator[Source]:
     """Every image under a folder. Whole slides state their own pixel size."""
     pixel_size = None if origin in SLIDES else USUAL_PIXEL_SIZE
+    marks = pd.read_csv(MARKS)
     for path in sorted(path for path in folder.rglob("*") if path.suffix in IMAGES):
-        yield Source(partial(as_slide, path, pixel_size), path.stem, origin, path.stem in left_out)
+        own = marks[marks["image"] == path.stem]
+        points, is_sure = own[["y", "x"]].to_numpy(float), (own["label"] == "mitosis").to_numpy()
+        opener = partial(as_slide, path, pixel_size)
+        yield Source(opener, path.stem, origin, path.stem in left_out, points[is_sure], points[~is_sure])
 
 
 def enlarged(sources: Iterable[Source]) -> Iterator[Source]:

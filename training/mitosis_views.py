@@ -14,11 +14,11 @@ from training.common import random_warp, warp
 from training.mitosis_mining import STORED_SIDE, STORED_SPACING, Pool
 from training.mitosis_sources import PATCHES, Origin
 
-ZOOM = 0.15
+ZOOM = 0.2
 TRANSPLANTED, NEIGHBOURS_TRANSPLANTED, KEPT_RADII_UM = 0.5, 0.9, (6.5, 9.5)
 MIRRORED, MIRROR_DISTANCES_UM = 0.15, (4.0, 11.0)
 RECOLOURED, BADLY_LIT, COARSENED, COMPRESSED = 0.55, 0.12, 0.35, 0.4
-FADED, STAIN_LEFT = 0.2, (0.4, 0.8)
+FADED, STAIN_LEFT = 0.25, (0.4, 0.8)
 COARSE_PIXELS_UM, COARSE_COMPRESSED = (0.4, 0.58), 0.8
 FOREIGN_DONOR = 0.7  # the share of recoloured cells whose new surroundings are of the other case too
 MIDDLE_DENSITY = 0.5  # which a change of contrast leaves as it is

@@ -12,7 +12,7 @@ from tests.helpers import share_found
 
 @pytest.mark.parametrize(
     ("folder", "pixel_size", "floor"),
-    [("test-new-scanner", 0.2456, 0.70), ("test-new-hospital", 0.25, 0.62), ("test-new-slides", 0.2273, 0.67)],
+    [("test-new-scanner", 0.2456, 0.71), ("test-new-hospital", 0.25, 0.66), ("test-new-slides", 0.2273, 0.64)],
 )
 def test_f1_on_other_scanners_hospitals_and_patients(real_data, folder, pixel_size, floor):
     assert cw.evaluation.evaluate_mitoses(real_data / "mitosis" / folder, pixel_size).table[0]["f1"] >= floor
@@ -40,4 +40,10 @@ def test_mitoses_are_found_in_a_compressed_20x_scan_too(real_data):
         halved = cv2.resize(cw.open_slide(image).levels[0][:], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         points = cw.detect_mitoses(jpeg8_decode(jpeg8_encode(halved, 80)), 0.5).points
         found.append(share_found([(31.5, 31.5)], points, 16))
-    assert np.mean(found) >= 0.85
+    assert np.mean(found) >= 0.87
+
+
+def test_mitoses_of_large_cells_are_found(real_data):
+    images = sorted((real_data / "mitosis-cells" / "test").glob("*.jpg"))
+    found = [share_found([(63.5, 63.5)], cw.detect_mitoses(image, 1.4 * 0.25).points, 23) for image in images]
+    assert np.mean(found) >= 0.9

@@ -17,6 +17,7 @@ from training import (  # noqa: E402
     mitosis,
     mitosis_assembly,
     mitosis_fitting,
+    mitosis_mining,
     mitosis_networks,
     mitosis_rounds,
     mitosis_sources,
@@ -51,6 +52,20 @@ def test_the_recipe_makes_a_model_that_detects_and_resumes_from_its_checkpoints(
     scores = cw.detect_mitoses(field.image, 0.25, first, candidates=field.points).found.columns
     assert 0 < scores["score"][0] < 1
     assert 0 < scores["atypical"][0] < 1
+
+
+def test_marked_cells_of_an_unlabelled_tumour_are_never_taught_as_other_cells(he, tmp_path, monkeypatch):
+    save_image(tmp_path / "fields" / "tumour.png", he.image)
+    marks = pd.DataFrame(he.points, columns=["y", "x"]).assign(image="tumour", label=["mitosis", "doubtful"] * 3)
+    marks.to_csv(tmp_path / "marks.csv")
+    monkeypatch.setattr(mitosis_sources, "MARKS", tmp_path / "marks.csv")
+    (source,) = mitosis_sources.unlabelled(tmp_path / "fields", mitosis_sources.Origin.TUMOUR_FIELD, [])
+
+    def only_mitoses(tile, inside):
+        return he.points / 2 + inside.origin, np.zeros(len(he.points))
+
+    pool = mitosis_mining.proposals_of(source, only_mitoses, mitosis_mining.Quota(1000, 0, 0), np.random.default_rng(0))
+    assert pool.table["positive"].tolist() == [True] * 3
 
 
 def test_8_bit_layers_give_what_the_network_gives(he):
