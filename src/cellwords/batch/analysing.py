@@ -16,6 +16,7 @@ from cellwords.progress import Progress
 from cellwords.records import Record
 from cellwords.report.exports import export_geojson, export_table
 from cellwords.report.pages import write_report
+from cellwords.review.places import review_path
 from cellwords.review.resuming import painted_quality_map
 from cellwords.settings import Settings
 
@@ -50,6 +51,7 @@ class AnalysisJob(Job):
         slide = self._open(file)
         regions, grid = self.areas.of(file, slide, self.workers.count, progress)
         stem = f"{place.name}.{self.analysis.table}"
+        review = review_path(place.folder / (stem + suffixes.RESULT), observer=None)
         result = self.analysis.run(
             slide,
             model=self.model,
@@ -58,7 +60,7 @@ class AnalysisJob(Job):
             scheduler=self.workers.scheduler,
             progress=progress,
             checkpoint=place.checkpoint,
-            quality_map=painted_quality_map(place.folder / (stem + suffixes.REVIEW), slide),
+            quality_map=painted_quality_map(review, slide),
             **self.settings.model_dump(),
         )
         outputs: Outputs = {

@@ -141,10 +141,11 @@ def detect_mitoses(
     tissue = scan.survey.tissue
 
     def announce(tile: TileFinds) -> None:
+        scores = early.scores(tile)
         if on_tile:
-            on_tile(*early.detections(tile))
+            on_tile(*early.detections(tile, scores))
         if on_partial:
-            on_partial(early.add(tile, tissue, scan.fit))
+            on_partial(early.add(tile, scores, tissue, scan.fit))
 
     if candidates is None:
         return result_of(scan.everywhere(progress, announce if on_tile or on_partial else None, checkpoint), tissue)

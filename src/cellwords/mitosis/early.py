@@ -18,6 +18,7 @@ from cellwords.slide.tissue import Tissue
 from cellwords.slide.window import Window
 
 ResultSoFar = Callable[[], MitosisResult]
+Scores = dict[str, Array]
 
 
 @dataclass
@@ -32,23 +33,23 @@ class EarlyFinds:
     _likely: list[TileFinds] = field(default_factory=list)
     _glimpsed: Window = field(default=Window(0, 0, 0, 0))
 
-    def detections(self, tile: TileFinds) -> tuple[Array, Array]:
+    def scores(self, tile: TileFinds) -> Scores:
+        return score_columns(self.model, tile.points, tile.vectors["features"], self.pixel_size)
+
+    def detections(self, tile: TileFinds, scores: Scores) -> tuple[Array, Array]:
         """The points of a tile's mitoses, and the names of their classes."""
-        columns = score_columns(self.model, tile.points, tile.vectors["features"], self.pixel_size)
-        is_mitosis = columns["distinct"] & (columns["score"] >= self.threshold) & self.regions.contains(tile.points)
-        return tile.points[is_mitosis], np.array(self.model.classes)[columns["class_above"][is_mitosis]]
+        is_mitosis = scores["distinct"] & (scores["score"] >= self.threshold) & self.regions.contains(tile.points)
+        return tile.points[is_mitosis], np.array(self.model.classes)[scores["class_above"][is_mitosis]]
 
     def begin_with(self, glimpse: Glimpse) -> ResultSoFar:
         """A glimpse's cells stand for its window until the run ends, so that none changes under review."""
-        so_far = self.add(glimpse.finds, glimpse.tissue, glimpse.fit)
+        so_far = self.add(glimpse.finds, self.scores(glimpse.finds), glimpse.tissue, glimpse.fit)
         self._glimpsed = glimpse.window
         return so_far
 
-    def add(self, tile: TileFinds, tissue: Tissue, fit: Fit) -> ResultSoFar:
-        features = tile.vectors["features"]
-        likely = self.model.score(features)["score"] >= NEAR_MISS_SHARE * self.threshold
-        likely &= ~self._glimpsed.contains(tile.points)
-        self._likely.append(TileFinds(tile.points[likely], {}, {"features": features[likely]}))
+    def add(self, tile: TileFinds, scores: Scores, tissue: Tissue, fit: Fit) -> ResultSoFar:
+        likely = (scores["score"] >= NEAR_MISS_SHARE * self.threshold) & ~self._glimpsed.contains(tile.points)
+        self._likely.append(TileFinds(tile.points[likely], {}, {"features": tile.vectors["features"][likely]}))
         return partial(self._result, len(self._likely), tissue, fit)
 
     def _result(self, count: int, tissue: Tissue, fit: Fit) -> MitosisResult:
