@@ -107,7 +107,7 @@ class ResNet18(torch.nn.Module):
         super().__init__()
         widths = 64, 64, 64, 128, 128, 256, 256, 512, 512
         stem = torch.nn.Conv2d(3, 64, 7, 2, 3), torch.nn.ReLU(), torch.nn.MaxPool2d(3, 2, 1)
-        self.layers = torch.nn.Sequential(*stem, *map(Block, widths, widths[1:]))
+        self.layers = torch.nn.Sequential(*stem, *map(Block, widths, widths[1:], strict=False))
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
         return self.layers(image.permute(0, 3, 1, 2).float())

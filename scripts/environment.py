@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+_UV = ROOT / ".venv-uv"
 DEBIAN_PACKAGES = (
     "xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0 libegl1 libdbus-1-3 libglib2.0-0 libxkbcommon-x11-0 libxcb-icccm4 "
     "libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-xinerama0 libxcb-xfixes0 libxcb-shape0 "
@@ -19,17 +20,25 @@ QT_LIBRARIES = "GL EGL GLX_mesa dbus-1 glib-2.0 fontconfig xkbcommon-x11 xcb-cur
 
 def python_with(name: str, *requirements: str) -> Path:
     """The Python of an environment in the checkout that has these requirements, made or updated if need be."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("napari-cellwords needs Python 3.11 or newer.")
     folder = ROOT / name
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     record, wanted = folder / "installed.txt", " ".join(requirements) + (ROOT / "pyproject.toml").read_text("utf-8")
     if not record.exists() or record.read_text("utf-8") != wanted:
         print(f"Installing {' '.join(requirements)} into {name}. This takes a few minutes the first time.", flush=True)
-        venv.create(folder, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], cwd=ROOT, check=True)
+        # uv finds or downloads the Python that `.python-version` names, whichever one runs this script.
+        venv.create(_UV, with_pip=True)
+        _run_module(_UV, "pip", "install", "--quiet", "--upgrade", "uv")
+        _run_module(_UV, "uv", "venv", "--quiet", "--system-certs", "--clear", "--seed", name)
+        _run_module(folder, "pip", "install", "--quiet", *requirements)
         record.write_text(wanted, "utf-8")
-    return python
+    return _python_of(folder)
+
+
+def _python_of(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def _run_module(environment: Path, *words: str) -> None:
+    subprocess.run([_python_of(environment), "-m", *words], cwd=ROOT, check=True)
 
 
 def has_display() -> bool:

@@ -37,13 +37,13 @@ class Pool:
     table: pd.DataFrame
 
     @classmethod
-    def join(cls, parts: Iterable["Pool"]) -> "Pool":
+    def join(cls, parts: Iterable[Pool]) -> Pool:
         every = list(parts)
         parts = [part for part in every if len(part.table)] or every[:1]
         tables = pd.concat([part.table for part in parts], ignore_index=True)
         return cls(np.concatenate([part.crops for part in parts]), tables)
 
-    def select(self, rows: Array) -> "Pool":
+    def select(self, rows: Array) -> Pool:
         return Pool(self.crops[rows], self.table.iloc[rows].reset_index(drop=True))
 
     def save(self, path: Path) -> None:
@@ -51,7 +51,7 @@ class Pool:
         self.table.to_csv(path.with_suffix(".csv"), index=False)
 
     @classmethod
-    def load(cls, path: Path) -> "Pool":
+    def load(cls, path: Path) -> Pool:
         return cls(np.load(path.with_suffix(".npy"), mmap_mode="r"), pd.read_csv(path.with_suffix(".csv")))
 
 

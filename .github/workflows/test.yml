@@ -23,12 +23,9 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
-      # The last version runs the tests. The install test also uses the newest that it finds.
       - uses: actions/setup-python@v6
         with:
-          python-version: |
-            3.13
-            3.11
+          python-version-file: .python-version
       - name: Give Windows the OpenGL that napari needs
         if: runner.os == 'Windows'
         uses: pyvista/setup-headless-display-action@v4

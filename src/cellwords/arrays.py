@@ -1,22 +1,21 @@
 """Array types and the decorator for compiled kernels."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
 Array = np.ndarray[Any, np.dtype[Any]]
 single = cast(Callable[[Any], float], np.float32)  # keeps a kernel's arithmetic in 32 bits
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a hot loop. It releases the GIL, so that ordinary threads can run it side by side."""
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
-def fast_kernel(function: F) -> F:
+def fast_kernel[F: Callable[..., Any]](function: F) -> F:
     """Like `kernel`, but sums may be reordered: not for results that must agree between tiles."""
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=True)(function))
 

@@ -39,7 +39,7 @@ class Layout:
     channels: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Layout":
+    def of(cls, shape: tuple[int, ...]) -> Layout:
         """For an array that has only its shape to go by."""
         if 0 in shape:
             raise CellwordsError(f"{NEEDED}, but this one is empty: its shape is {shape}.")
@@ -57,7 +57,7 @@ class Layout:
         raise CellwordsError(f"{NEEDED}, but this is {found}: its shape is {shape}.")
 
     @classmethod
-    def named(cls, axes: str, shape: tuple[int, ...]) -> "Layout":
+    def named(cls, axes: str, shape: tuple[int, ...]) -> Layout:
         """For a file that names its axes: Y, X, and C for channels or S for the samples of a pixel."""
         if "Y" not in axes or "X" not in axes or len(axes) != len(shape):
             raise CellwordsError(f"{NEEDED}, but this one has the axes {axes} and the shape {shape}.")

@@ -1,7 +1,6 @@
 """Progress reports. A callback cancels the work by raising `Cancelled`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 Progress = Callable[[str, int, int], None]
 """Called with the stage's name, the steps done and the steps in all. An empty name is only a chance to cancel."""
@@ -9,14 +8,12 @@ Progress = Callable[[str, int, int], None]
 STARTING = "Starting (the first run compiles, for some seconds)"
 COHORT_STAGE = "Inputs"
 
-T = TypeVar("T")
-
 
 def silent(stage: str, done: int, total: int) -> None:
     """Report nothing."""
 
 
-def track(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
+def track[T](items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
     """Yield the items, reporting before the first and after each."""
     progress(stage, 0, len(items))
     for done, item in enumerate(items, 1):

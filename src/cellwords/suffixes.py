@@ -3,8 +3,8 @@
 PLAIN = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".jp2", ".j2k", ".jpx", ".jfif", ".avif", ".gif", ".ppm")
 TIFF = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff")
 OPENSLIDE = (".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu", ".svslide")
-OPTIONAL = (".czi", ".vsi")  # each needs an extra
-VENDOR = OPENSLIDE + OPTIONAL
+OWN_READERS = (".czi", ".vsi")
+VENDOR = OPENSLIDE + OWN_READERS
 ZARR = (".zarr",)
 IMAGES = PLAIN + TIFF + VENDOR + ZARR
 TABLES = (".csv", ".tsv", ".txt")

@@ -40,7 +40,7 @@ def test_the_logistic_fit_is_scikit_learns():
     rng = np.random.default_rng(0)
     design = rng.normal(size=(200, 3))
     truth = rng.random(200) < expit(design @ (1, -2, 0))
-    expected = LogisticRegression(C=1, fit_intercept=False, tol=1e-8).fit(design, truth).coef_[0]
+    expected = LogisticRegression(alpha=1, fit_intercept=False, tol=1e-8).fit(design, truth).coef_[0]
     np.testing.assert_allclose(fit_logistic(design, truth)[0], expected, atol=1e-3)
 
 

@@ -1,6 +1,7 @@
 """Small files in the formats of scanners, written from the formats' own descriptions."""
 
 import struct
+from itertools import product
 
 import cv2
 import imagecodecs
@@ -8,6 +9,8 @@ import numpy as np
 import pydicom
 import tifffile
 from pydicom.dataset import Dataset, FileMetaDataset
+
+from cellwords.slide.window import tiles
 
 QUARTER_MICRON = {"resolution": (40_000, 40_000), "resolutionunit": "CENTIMETER"}
 LABEL = np.full((300, 400, 3), (255, 0, 255), np.uint8)
@@ -90,19 +93,50 @@ def save_qptiff(path, planes):
     return path
 
 
-def save_czi(path, scenes):
-    """By Zeiss's own library. Each scene is an RGB image of 0.25 µm pixels, or a list of grey channels."""
-    from pylibCZIrw import czi
-
-    with czi.create_czi(str(path), compression_options="zstd0:ExplicitLevel=1") as file:
-        for number, scene in enumerate(scenes):
-            planes = [plane[..., None] for plane in scene] if isinstance(scene, list) else [scene[..., ::-1]]
-            for channel, plane in enumerate(planes):
-                where = (-3000 + 2000 * number, 500)
-                file.write(np.ascontiguousarray(plane), location=where, scene=number, plane={"C": channel})
-        names = {0: "DAPI", 1: "AF488", 2: "AF555"} if len(planes) > 1 else {0: "TL Brightfield"}
-        file.write_metadata(channel_names=names, scale_x=0.25e-6, scale_y=0.25e-6)
+def save_czi(path, scenes, steps=(1,), tile=700):
+    """Each scene is an RGB image of 0.25 µm pixels, or a list of grey channels. White tiles are left out."""
+    content, entries = bytearray(32 + 512), []
+    for number, scene in enumerate(scenes):
+        planes = scene if isinstance(scene, list) else [scene[..., ::-1]]
+        for (channel, plane), step in product(enumerate(planes), steps):
+            for mosaic, window in enumerate(tiles(plane.shape, tile * step)):
+                if (plane[window.slices] != 255).any():
+                    places = {"C": channel, "S": number} | ({"M": mosaic} if step == 1 else {})
+                    on_stage = window.moved(501, -3001 + 2000 * number)
+                    entry, subblock = _czi_subblock(plane[window.slices], on_stage, step, places, len(content))
+                    entries.append(entry)
+                    content += subblock
+    names = ("DAPI", "AF488", "AF555") if len(planes) > 1 else ("TL Brightfield",)
+    channels = "".join(f'<Channel Name="{name}"/>' for name in names)
+    scaling = "".join(f'<Distance Id="{axis}"><Value>2.5e-07</Value></Distance>' for axis in "XY")
+    xml = (
+        f"<ImageDocument><Metadata><Information><Image><Dimensions><Channels>{channels}</Channels></Dimensions></Image>"
+        f"</Information><Scaling><Items>{scaling}</Items></Scaling></Metadata></ImageDocument>"
+    ).encode()
+    metadata = _czi_segment("ZISRAWMETADATA", struct.pack("<ii248x", len(xml), 0) + xml)
+    directory = _czi_segment("ZISRAWDIRECTORY", struct.pack("<i124x", len(entries)) + b"".join(entries))
+    header = struct.pack("<ii40xiqqiq432x", 1, 0, 0, len(content) + len(metadata), len(content), 0, 0)
+    content[: 32 + 512] = _czi_segment("ZISRAWFILE", header)
+    path.write_bytes(content + metadata + directory)
     return path
+
+
+def _czi_subblock(pixels, window, step, places, position):
+    """Its entry in the directory, and its segment."""
+    rows, columns = (-(-side // step) for side in window.shape)
+    stored = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    axes = [("X", window.left, window.shape[1], columns), ("Y", window.top, window.shape[0], rows)]
+    axes += [(axis, place, 1, 1) for axis, place in places.items()]
+    pixel_type = {(2, 1): 0, (3, 1): 3, (3, 2): 4}[pixels.ndim, pixels.itemsize]  # Gray8, Bgr24 and Bgr48
+    entry = struct.pack("<2siqiiB5xi", b"DV", pixel_type, position, 0, 0, 2 * (step > 1), len(axes))
+    entry += b"".join(struct.pack("<4siifi", axis.encode(), start, size, 0, kept) for axis, start, size, kept in axes)
+    head = (struct.pack("<iiq", 0, 0, stored.nbytes) + entry).ljust(256, b"\0")
+    return entry, _czi_segment("ZISRAWSUBBLOCK", head + stored.tobytes())
+
+
+def _czi_segment(kind, data):
+    padded = data + bytes(-len(data) % 32)
+    return struct.pack("<16sqq", kind.encode(), len(padded), len(data)) + padded
 
 
 def save_vsi(path, stacks):

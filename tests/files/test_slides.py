@@ -238,11 +238,11 @@ def test_qptiff(tmp_path):
 
 
 def test_czi(tmp_path):
-    pytest.importorskip("pylibCZIrw")
     large = np.tile(RGB, (4, 3, 1))
-    first, second = open_scenes(save_czi(tmp_path / "a.czi", [large, OTHER]))
+    large[:700, 700:] = 255  # not scanned
+    first, second = open_scenes(save_czi(tmp_path / "a.czi", [large, OTHER], steps=(1, 2, 4)))
     assert (first.pixel_size, difference(first.levels[0], large), difference(second.levels[0], OTHER)) == (0.25, 0, 0)
-    assert difference(first.levels[1], large[::4, ::4]) < 8
+    assert difference(first.levels[2], reduced(large, 4)) < 1
     deep = cw.open_slide(save_czi(tmp_path / "deep.czi", [RGB.astype(np.uint16) * 257]))
     assert difference(deep.levels[0], RGB) == 0
     with pytest.raises(cw.CellwordsError, match="fluorescence"):

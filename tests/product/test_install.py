@@ -1,6 +1,5 @@
 """Installing as a stranger would: into a new environment outside the checkout, with no Qt and no display."""
 
-import json
 import os
 import shutil
 import stat
@@ -11,12 +10,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-SUPPORTED = SpecifierSet(PROJECT["requires-python"])
 CHECK = """
 import importlib.util, sys
 import cellwords as cw, npe2
@@ -54,21 +50,6 @@ def uv(*words):
     run(sys.executable, "-m", "uv", "--quiet", "--system-certs", *words)
 
 
-def installed_pythons():
-    """Every CPython on this machine that the package supports, oldest first. pyenv keeps most of its own off PATH."""
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    folders = [*pyenv.glob("versions/3.*/bin"), *map(Path, os.get_exec_path())]
-    path = os.pathsep.join(str(folder) for folder in folders if folder != pyenv / "shims")
-    listing = [sys.executable, "-m", "uv", "python", "list", "--only-installed", "--output-format", "json"]
-    found = json.loads(subprocess.run(listing, capture_output=True, check=True, env=os.environ | {"PATH": path}).stdout)
-    released = {
-        Version(each["version"]): each["path"]
-        for each in found
-        if (each["implementation"], each["variant"]) == ("cpython", "default")
-    }
-    return [released[version] for version in sorted(released) if version in SUPPORTED and not version.is_prerelease]
-
-
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """The working tree, as a repository of its own."""
@@ -83,13 +64,13 @@ def repository(tmp_path_factory):
 
 @pytest.mark.parametrize(("source", "versions"), [("wheel", "newest"), ("git", "oldest")])
 def test_a_clean_read_only_install_runs_both_jobs(tmp_path, repository, source, versions):
-    """With the newest Python and libraries, and with the oldest that the package claims to work with."""
+    """With the newest libraries, and with the oldest that the package claims to work with."""
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         uv("build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, repository)
         (requirement,) = tmp_path.glob("*.whl")
         assert any(name.endswith("licenses/LICENSE") for name in zipfile.ZipFile(requirement).namelist())
-    uv("venv", "--python", installed_pythons()[-1 if versions == "newest" else 0], tmp_path / "env")
+    uv("venv", "--python", sys.executable, tmp_path / "env")
     oldest = ["--resolution", "lowest-direct", *PROJECT["dependencies"]] if versions == "oldest" else []
     uv("pip", "install", "--python", tmp_path / "env", requirement, *oldest)
     (package,) = (tmp_path / "env").glob("**/site-packages/cellwords")

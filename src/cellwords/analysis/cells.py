@@ -40,7 +40,7 @@ class Cells(NamedTuple):
     calls: Array
 
     @classmethod
-    def of(cls, found: Found, calls: Array, outside: Array | None, labelled: "Labelled", known: Classes) -> "Cells":
+    def of(cls, found: Found, calls: Array, outside: Array | None, labelled: Labelled, known: Classes) -> Cells:
         """The candidates as the model calls them, less those `outside` the regions, and then the user's decisions."""
         added = labelled.points[labelled.is_added]
         points = np.concatenate([found.points, added]) if len(added) else found.points

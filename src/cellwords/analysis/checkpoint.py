@@ -67,7 +67,7 @@ def _read_whole_tiles(log: io.BufferedRandom) -> Iterator[TileFinds]:
     while 0 < (length := int.from_bytes(log.read(_LENGTH_BYTES))) <= size - log.tell():
         try:
             arrays = dict(np.load(io.BytesIO(log.read(length))))
-        except (ValueError, EOFError, zipfile.BadZipFile):
+        except ValueError, EOFError, zipfile.BadZipFile:
             break
         sound_until = log.tell()
         yield TileFinds(arrays["points"], _group(arrays, "column."), _group(arrays, "vector."))

@@ -93,7 +93,7 @@ class Classes:
         found = self.find(label)
         return found.colour if found else spare_colour(label)
 
-    def including(self, others: Iterable[CellClass]) -> "Classes":
+    def including(self, others: Iterable[CellClass]) -> Classes:
         """These classes, and then those of the others whose names are new."""
         classes = self
         for other in others:
@@ -113,7 +113,7 @@ class Classes:
             raise CellwordsError(f"A colour is written as #RRGGBB, not as {colour!r}.")
         return CellClass(name.strip(), counts, colour)
 
-    def mapped(self, labels: Iterable[str], mapping: Mapping[str, str] | None = None) -> "Array":
+    def mapped(self, labels: Iterable[str], mapping: Mapping[str, str] | None = None) -> Array:
         """The declared name for each label. `mapping` gives the meaning of the user's own names."""
         import numpy as np
 

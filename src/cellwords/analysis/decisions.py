@@ -18,7 +18,7 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.points)
 
-    def with_label(self, clicks: Array, label: str, candidates: KDTree, radius: float) -> "Decisions":
+    def with_label(self, clicks: Array, label: str, candidates: KDTree, radius: float) -> Decisions:
         """With a decision at each click, or on its candidate if it has one, in place of earlier ones on those cells."""
         distances, nearest = candidates.query(clicks, distance_upper_bound=radius)
         on_candidate = np.isfinite(distances)

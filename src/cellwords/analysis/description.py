@@ -3,8 +3,6 @@
 A description is light to import, so that `cellwords --help` is quick. It imports its model and result when asked.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple

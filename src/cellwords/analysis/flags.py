@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 FLAG_SET, FLAG_CLEARED = "yes", "no"
 
 
-def flag_probabilities(result: "AnyResult", rows: Array, radius: float) -> Array:
+def flag_probabilities(result: AnyResult, rows: Array, radius: float) -> Array:
     """For some rows of a result's cells; NaN where nobody has said. A decision within `radius` is about that cell."""
     flag, decisions = result.analysis.flag, result.flag_decisions
     values = np.full(len(rows), np.nan, np.float32)

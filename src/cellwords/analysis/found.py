@@ -36,7 +36,7 @@ class Found:
     fit: dict[str, Array]
 
     @classmethod
-    def collect(cls, empty: TileFinds, tiles: Iterable[TileFinds], fit: dict[str, Array]) -> "Found":
+    def collect(cls, empty: TileFinds, tiles: Iterable[TileFinds], fit: dict[str, Array]) -> Found:
         """Join the tiles' finds. `empty`, which has no rows, gives the names and types."""
         points = Spool(2, np.float32)
         columns = {name: Spool(1, values.dtype) for name, values in empty.columns.items()}

@@ -19,7 +19,7 @@ class Histogram(NamedTuple):
     cut_offs: dict[str, float]
 
     @classmethod
-    def of(cls, values: Array, end: float, title: str, cut_offs: Mapping[str, float]) -> "Histogram":
+    def of(cls, values: Array, end: float, title: str, cut_offs: Mapping[str, float]) -> Histogram:
         bins = np.clip(values * (BINS / end), 0, BINS - 1).astype(np.int16)
         heights = np.sqrt(np.bincount(bins, minlength=BINS))
         return cls((heights / max(heights.max(), 1)).tolist(), end, title, dict(cut_offs))

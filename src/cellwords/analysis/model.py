@@ -41,7 +41,7 @@ class StoredModel(ABC):
         write_container(path, self.contents())
 
     @classmethod
-    def of(cls, model: "StoredModel | PathLike | None") -> Self:
+    def of(cls, model: StoredModel | PathLike | None) -> Self:
         """A model, the one in a file, or for None the shipped one."""
         if isinstance(model, cls):
             return model

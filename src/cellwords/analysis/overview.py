@@ -21,7 +21,7 @@ class Overview(NamedTuple):
     changed_settings: Record
 
     @classmethod
-    def of(cls, result: AnyResult, *, with_regions: bool = True) -> "Overview":
+    def of(cls, result: AnyResult, *, with_regions: bool = True) -> Overview:
         regions = result.region_summaries() if with_regions or not result.named_regions() else None
         methods, changed_settings = result.analysis.methods(result), result.settings.non_default()
         return cls(run_of(result), result.summary, is_finished(result), regions, methods, changed_settings)

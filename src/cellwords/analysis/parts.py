@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _SLIVER = 0.001  # of a region's area
 
 
-def summarise_parts(result: "AnyResult") -> "list[Summary]":
+def summarise_parts(result: AnyResult) -> list[Summary]:
     """A summary for each named region, after its name, class and place, and whether the slide's score has it."""
     drawn = {region.name: region for region in result.tissue.regions.named}
     not_scored = {region.name for region in result.tissue.regions.others}

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +36,6 @@ from cellwords.slide.tissue import Tissue
 if TYPE_CHECKING:
     import pandas as pd
 
-S = TypeVar("S", bound=QualitySettings)
 Summary = Record
 Headlines = list[tuple[str, str]]
 
@@ -45,7 +44,7 @@ _RING_RADIUS_UM, _RING_CORNERS = 6.0, 16
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Result(ABC, Generic[S]):
+class Result[S: QualitySettings](ABC):
     """What an analysis gives. It is immutable: each change makes a new result that shares the arrays.
 
     Attributes
@@ -222,7 +221,7 @@ class Result(ABC, Generic[S]):
         return {"decided_by": np.where(self.cells.decided[rows], "user", "model"), "model_class": model_class}
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """One row for each listed cell, with x and y in full-resolution pixels."""
         import pandas as pd
 

@@ -30,5 +30,5 @@ class ReviewRecord:
     discs: tuple[tuple[float, float], ...] = ()
 
     @classmethod
-    def from_record(cls, record: Record) -> "ReviewRecord":
+    def from_record(cls, record: Record) -> ReviewRecord:
         return cls(**{**record, "discs": tuple(map(tuple, record.get("discs", ())))})

@@ -37,7 +37,7 @@ class Source:
     origin: tuple[int, int] = (0, 0)
 
     @classmethod
-    def of(cls, slide: Slide) -> "Source":
+    def of(cls, slide: Slide) -> Source:
         grid = grid_sample(slide)
         return cls(
             name=slide.name if slide.path else "image",
@@ -53,7 +53,7 @@ class Source:
         )
 
     @classmethod
-    def from_record(cls, record: Record) -> "Source":
+    def from_record(cls, record: Record) -> Source:
         pairs: Record = {name: tuple(record[name]) for name in ("shape", "origin") if name in record}
         return cls(**record | pairs)
 

@@ -75,7 +75,7 @@ def read_entry(file: Path) -> Entry | None:
     try:
         record = upgrade_entry(json.loads(file.read_bytes()), file.stem)
         return Entry(**record) if record.pop("version") == VERSION else None
-    except (OSError, ValueError, TypeError, KeyError):
+    except OSError, ValueError, TypeError, KeyError:
         return None
 
 

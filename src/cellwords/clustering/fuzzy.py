@@ -71,7 +71,7 @@ def fit_clusters(pixels: Array, n_clusters: int, gamma: float, as_printed: bool 
     previous = np.inf
     for _ in range(_MOST_ROUNDS):
         memberships, distances = clusters._weigh(lab)
-        cost = (memberships * (distances + gamma * memberships)).sum(axis=0) @ weights
+        cost = float((memberships * (distances + gamma * memberships)).sum(axis=0) @ weights)
         if abs(previous - cost) <= 1e-4 * cost:
             break
         previous, clusters = cost, ColourClusters(*_moments(lab, memberships * weights, ridge), gamma, as_printed)

@@ -86,7 +86,7 @@ def sample_windows(slide: Slide, protection: Protection) -> list[Window]:
 
 def _is_mostly_marked(window: Window, protection: Protection) -> bool:
     marked = protection.near_marks(window, step=16)
-    return marked is not None and marked.mean() > 0.5
+    return marked is not None and float(marked.mean()) > 0.5
 
 
 def lattice_step(windows: list[Window], count: int) -> int:

@@ -32,7 +32,7 @@ class Truth(NamedTuple):
     mitoses: Array
 
     @classmethod
-    def of(cls, image: LabelledImage, pixel_size: float | None, vocabulary: Vocabulary) -> "Truth":
+    def of(cls, image: LabelledImage, pixel_size: float | None, vocabulary: Vocabulary) -> Truth:
         path, annotations = image
         slide = open_slide(path, pixel_size)
         cells, regions = cells_and_regions(annotations, slide)

@@ -70,14 +70,14 @@ class Annotations:
     @classmethod
     def of_points(
         cls, points: ArrayLike, labels: ArrayLike = "", columns: dict[str, Array] | None = None
-    ) -> "Annotations":
+    ) -> Annotations:
         """From (row, column) points, with one class for all or one for each."""
         points = np.asarray(points, float).reshape(-1, 2)
         labels = np.broadcast_to(np.asarray(labels, str), len(points))
         return cls(points, labels, np.full(len(points), None), columns or {})
 
     @classmethod
-    def of_shapes(cls, shapes: Iterable[Shape | tuple[BaseGeometry, str]]) -> "Annotations":
+    def of_shapes(cls, shapes: Iterable[Shape | tuple[BaseGeometry, str]]) -> Annotations:
         """From (x, y) geometries, each with its class."""
         objects = [Shape(*shape) for shape in shapes]
         geometries = np.array([each.geometry for each in objects], object)
@@ -98,7 +98,7 @@ class Annotations:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Annotations"]) -> "Annotations":
+    def joined(cls, parts: Sequence[Annotations]) -> Annotations:
         """The objects of several files, with the columns that all of them have."""
         shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
         return cls(
@@ -113,13 +113,13 @@ class Annotations:
     def __len__(self) -> int:
         return len(self.points)
 
-    def select(self, rows: Array) -> "Annotations":
+    def select(self, rows: Array) -> Annotations:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Annotations(
             self.points[rows], self.labels[rows], self.areas[rows], columns, self.names[rows], self.is_detection[rows]
         )
 
-    def transformed(self, scale: ArrayLike, shift: ArrayLike) -> "Annotations":
+    def transformed(self, scale: ArrayLike, shift: ArrayLike) -> Annotations:
         """Every (x, y) multiplied by `scale`, and then moved by `shift`."""
 
         def move(xy: Array) -> Array:
@@ -130,9 +130,9 @@ class Annotations:
     def regions(self) -> list[Region]:
         """Every area that was drawn, however small. `Regions.choose` says which are scored."""
         drawn = self.select(shapely.is_geometry(self.areas) & ~self.is_detection)
-        return list(map(Region, drawn.areas, drawn.names.tolist(), drawn.labels.tolist()))
+        return list(map(Region, drawn.areas, drawn.names.tolist(), drawn.labels.tolist(), strict=True))
 
-    def split(self, pixel_size: float) -> tuple["Annotations", list[Region]]:
+    def split(self, pixel_size: float) -> tuple[Annotations, list[Region]]:
         """The objects that are cells, and the drawn areas that are too large to be."""
         large = np.nan_to_num(shapely.area(self.areas)) * pixel_size**2 > LARGEST_CELL_UM2
         return self.select(~large), self.select(large).regions()

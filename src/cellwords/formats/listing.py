@@ -18,7 +18,7 @@ from cellwords.slide.readers.scenes import is_associated
 
 DEEPEST_FOLDER = 5
 
-_WITH_SCENES = suffixes.TIFF + suffixes.OPTIONAL + suffixes.ZARR
+_WITH_SCENES = suffixes.TIFF + suffixes.OWN_READERS + suffixes.ZARR
 _ONLY_SLIDES = (*suffixes.VENDOR, *suffixes.ZARR, ".qptiff", *UNREADABLE)  # never a mask, or one of our outputs
 _OUR_SUMMARIES = "*-summary.csv"
 
@@ -31,7 +31,7 @@ class SlideFile(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, path: Path, scene: int | None = None) -> "SlideFile":
+    def of(cls, path: Path, scene: int | None = None) -> SlideFile:
         return cls(path, scene, suffixes.scene_name(path.name, scene))
 
     def open(self, pixel_size: float | None = None) -> Slide:
@@ -75,7 +75,7 @@ def _identity(path: Path) -> object:
 def _scenes_of(file: SlideFile) -> list[SlideFile]:
     try:
         count = count_scenes(file.path) if file.path.suffix.lower() in _WITH_SCENES or file.path.is_dir() else 1
-    except (CellwordsError, OSError):
+    except CellwordsError, OSError:
         count = 1
     return [file] if count == 1 else [SlideFile.of(file.path, scene) for scene in range(1, count + 1)]
 

@@ -1,7 +1,5 @@
 """IHC scoring, as the rest of the product sees it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any

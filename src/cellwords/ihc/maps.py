@@ -27,7 +27,7 @@ class Maps:
     inside: Window
 
     @classmethod
-    def of(cls, model: NucleusModel, tile: Array, inside: Window) -> "Maps":
+    def of(cls, model: NucleusModel, tile: Array, inside: Window) -> Maps:
         """Run a model on a tile whose glass is white."""
         top, left, bottom, right = inside.grown(model.border)
         seen = Window(top, left, bottom + -bottom % STRIDE, right + -right % STRIDE).clipped(tile.shape)

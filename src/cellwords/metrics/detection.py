@@ -9,6 +9,8 @@ from scipy.spatial import KDTree
 
 from cellwords.arrays import Array
 
+type Counts = Array | np.integer
+
 
 def pair_points(truth: Array, found: Array, radius: float) -> tuple[Array, Array]:
     """The rows of as many one-to-one pairs closer than `radius` as there can be, with the least distance."""
@@ -26,7 +28,7 @@ def pair_points(truth: Array, found: Array, radius: float) -> tuple[Array, Array
     return rows[columns < len(found)], columns[columns < len(found)]
 
 
-def rates(hits: Array, found: Array, labelled: Array) -> dict[str, Array]:
+def rates(hits: Counts, found: Counts, labelled: Counts) -> dict[str, Array]:
     return {
         "precision": hits / np.maximum(found, 1),
         "recall": hits / np.maximum(labelled, 1),
@@ -54,7 +56,7 @@ class Curve(NamedTuple):
     labelled: int
 
     @classmethod
-    def of(cls, scores: Array, is_hit: Array, labelled: int) -> "Curve":
+    def of(cls, scores: Array, is_hit: Array, labelled: int) -> Curve:
         order = np.argsort(-scores, kind="stable")
         last = np.flatnonzero(np.diff(scores[order], append=-np.inf))
         return cls(scores[order][last], is_hit[order].cumsum()[last], last + 1, labelled)

@@ -26,7 +26,7 @@ class Opinion(NamedTuple):
     class_above: Array
     class_below: Array
 
-    def of_rows(self, rows: Array) -> "Opinion":
+    def of_rows(self, rows: Array) -> Opinion:
         return Opinion(*(values[rows] for values in self))
 
 

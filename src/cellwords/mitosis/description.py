@@ -1,7 +1,5 @@
 """Mitosis detection, as the rest of the product sees it."""
 
-from __future__ import annotations
-
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 

@@ -76,7 +76,7 @@ class Examples:
     own_classes: tuple[CellClass, ...] = ()
 
     @classmethod
-    def join(cls, parts: Iterable["Examples"]) -> "Examples":
+    def join(cls, parts: Iterable[Examples]) -> Examples:
         spool, columns, classes = None, [], CLASSES
         for number, part in enumerate(parts):
             spool = spool if spool is not None else Spool(part.features.shape[1], np.float16)

@@ -48,7 +48,7 @@ class Stage(NamedTuple):
 class HotspotSearch:
     """Works out, from a result alone, which disc is under review and what score has been reached."""
 
-    def __init__(self, result: "MitosisResult") -> None:
+    def __init__(self, result: MitosisResult) -> None:
         self._result, self._settings = result, result.settings
         self._decided = result.cells.decided
         self._confirmed = result.listed[self._decided[result.listed]]

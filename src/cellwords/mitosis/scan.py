@@ -47,7 +47,7 @@ class Scan:
         *,
         keep: str = "",
         flaws: Array | None = None,
-    ) -> "Scan":
+    ) -> Scan:
         surveyed = survey(slide, "he", extractor.SPACING, COARSEST, regions, workers, progress, keep=keep, flaws=flaws)
         return cls(extractor, surveyed, extractor.fit(surveyed), workers)
 

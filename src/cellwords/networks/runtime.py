@@ -59,7 +59,7 @@ def run(network: bytes, image: Array) -> list[Array]:
 
 
 @lru_cache(maxsize=12)
-def _session(network: bytes, provider: str) -> "InferenceSession":
+def _session(network: bytes, provider: str) -> InferenceSession:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

@@ -51,7 +51,7 @@ class Section:
     is_solid: Array
 
     @classmethod
-    def of(cls, slide: Slide, workers: Workers, progress: Progress) -> "Section":
+    def of(cls, slide: Slide, workers: Workers, progress: Progress) -> Section:
         overview = take_overview(slide, workers, progress)
         white = estimate_white(overview.pixels)
         times = round(MAP_SQUARE_UM / SQUARE_UM)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from napari.components import ViewerModel
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 METHOD = "method"  # the metadata key that names the method behind a compared picture
 
-Target: TypeAlias = Image | PathLike | None
+type Target = Image | PathLike | None
 Table = list[dict[str, object]]
 _Rendering = Callable[[Level, float], Level]  # of a level, given its downsampling
 _LayerPixels = Array | list[Level]
@@ -123,7 +123,7 @@ def compare_normalizers(
     search: bool = False,
     viewer: ViewerModel | None = None,
     **settings: object,
-) -> Task[tuple["Outcome", dict[str, Array]], Table]:
+) -> Task[tuple[Outcome, dict[str, Array]], Table]:
     """Add every method's image side by side, and measure them.
 
     Parameters
@@ -150,7 +150,7 @@ def compare_normalizers(
     make_target, in_view = target_reader(target), camera.visible_window(controller.viewer, image)
     nuclei = None if points is None else layers.annotations_of(points, image)
 
-    def work(progress: Progress) -> tuple["Outcome", dict[str, Array]]:
+    def work(progress: Progress) -> tuple[Outcome, dict[str, Array]]:
         from cellwords.evaluation import colours
 
         slide = make_slide()
@@ -160,7 +160,7 @@ def compare_normalizers(
             return colours.search_settings(field, make_target(), field_nuclei, progress=progress), {}
         return colours.compare_normalizers(field, make_target(), field_nuclei, progress=progress, **settings)
 
-    def show(made: tuple["Outcome", dict[str, Array]]) -> Steps[Table]:
+    def show(made: tuple[Outcome, dict[str, Array]]) -> Steps[Table]:
         outcome, pictures = made
         if pictures:
             controller.show(image)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import ParamSpec
 
 from napari.components import ViewerModel
 from napari.layers import Image, Points, Shapes
@@ -13,12 +12,10 @@ from cellwords.ihc.model import NucleusModel
 from cellwords.mitosis.description import MITOSES
 from cellwords.mitosis.model import MitosisModel
 from cellwords.plugin import analysing, colouring, layers, training
-from cellwords.plugin.task import Made, Shown, Task
-
-P = ParamSpec("P")
+from cellwords.plugin.task import Task
 
 
-def _at_once(action: Callable[P, Task[Made, Shown]]) -> Callable[P, Shown]:
+def _at_once[**P, Made, Shown](action: Callable[P, Task[Made, Shown]]) -> Callable[P, Shown]:
     @wraps(action)
     def run(*args: P.args, **kwargs: P.kwargs) -> Shown:
         return action(*args, **kwargs).run()

@@ -23,7 +23,7 @@ def get_reader(path: str | list[str]) -> Reader | None:
     return read_review if Path(path).suffix.lower() in (suffixes.RESULT, suffixes.REVIEW) else read_layers
 
 
-def read_layers(path: str) -> list["LayerData"]:
+def read_layers(path: str) -> list[LayerData]:
     import napari
 
     from cellwords.plugin.controller import controller_of
@@ -41,7 +41,7 @@ def read_review(path: str) -> list[tuple[None]]:
     return [(None,)]  # the layers follow the review, so it adds them itself
 
 
-def write_points(path: str, data: "Array", attributes: "LayerOptions") -> list[str]:
+def write_points(path: str, data: Array, attributes: LayerOptions) -> list[str]:
     import napari
 
     from cellwords.plugin.annotations import save_points
@@ -50,32 +50,32 @@ def write_points(path: str, data: "Array", attributes: "LayerOptions") -> list[s
     return [path]
 
 
-def real_ihc() -> list["LayerData"]:
+def real_ihc() -> list[LayerData]:
     from skimage.data import immunohistochemistry
 
     return [(immunohistochemistry(), {"name": "IHC (real, not nuclear)", "rgb": True}, "image")]
 
 
-def synthetic_he() -> list["LayerData"]:
+def synthetic_he() -> list[LayerData]:
     from cellwords import samples
 
     return _with_known_cells(samples.synthetic_he(), "synthetic H&E", "known mitoses")
 
 
-def synthetic_he_slide() -> list["LayerData"]:
+def synthetic_he_slide() -> list[LayerData]:
     from cellwords.plugin.layers import slide_layer
     from cellwords.samples import study
 
     return [slide_layer(study.synthetic_he_slide(), "synthetic H&E slide")]
 
 
-def synthetic_ihc() -> list["LayerData"]:
+def synthetic_ihc() -> list[LayerData]:
     from cellwords import samples
 
     return _with_known_cells(samples.synthetic_ihc(), "synthetic IHC", "known nuclei (Allred 6, H-score 80)")
 
 
-def _with_known_cells(field: "SyntheticField", name: str, cells_name: str) -> list["LayerData"]:
+def _with_known_cells(field: SyntheticField, name: str, cells_name: str) -> list[LayerData]:
     from cellwords.plugin.annotations import points_options
     from cellwords.plugin.layers import slide_layer
     from cellwords.slide.base import Slide

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 PLUGIN = "napari-cellwords"
 
 
-def dock(viewer: "Viewer", name: str) -> "QWidget":
+def dock(viewer: Viewer, name: str) -> QWidget:
     """Dock a panel by its name in the Plugins menu, or bring it to the front, and return it."""
     import npe2
 

@@ -18,7 +18,7 @@ _NARROWEST_WINDOW = 1280  # pixels; with less, the panels leave little of the ca
 _KNOWN_FILES = (*suffixes.IMAGES, *suffixes.ANNOTATIONS, suffixes.RESULT, suffixes.REVIEW)
 
 
-def open_viewer(inputs: Iterable[Path], observer: str | None = None) -> "Viewer":
+def open_viewer(inputs: Iterable[Path], observer: str | None = None) -> Viewer:
     """Open files in a new viewer, or a folder as a study. `observer` names whose reviews are opened."""
     files, folder = _sorted_out(list(inputs))
     _check_display()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from napari.layers import Image, Layer, Points
@@ -30,10 +30,8 @@ LayerOptions = dict[str, Any]
 LayerData = tuple[Any, LayerOptions, str]
 """A layer as napari's readers give it: its data, its options and its type."""
 
-T = TypeVar("T")
 
-
-def unwrapped(value: T) -> T:
+def unwrapped[T](value: T) -> T:
     """The object behind the proxy that napari hands to plugins, so that it can be compared and used as a key."""
     return getattr(value, "__wrapped__", value)
 

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from napari.layers import Layer
 
 from cellwords.progress import Progress, silent
 
-Made = TypeVar("Made")
-Shown = TypeVar("Shown")
-
-Steps = Generator[None, None, Shown]
+type Steps[Shown] = Generator[None, None, Shown]
 """Work on the UI thread that yields between its parts, so that the window can be redrawn."""
 
 
@@ -20,7 +16,7 @@ def no_steps() -> Steps[None]:
 
 
 @dataclass(frozen=True)
-class Task(Generic[Made, Shown]):
+class Task[Made, Shown]:
     """`work` touches no layer. `show` gets what it returned, on the UI thread, if the layers in `needs` are open.
 
     Adding a layer holds up the UI for a moment, so a `show` that adds several yields between them.
@@ -44,12 +40,12 @@ class Task(Generic[Made, Shown]):
         return at_once(self.showing(self.work(silent)))
 
 
-def in_background(work: Callable[[Progress], Made]) -> Task[Made, Made]:
+def in_background[Made](work: Callable[[Progress], Made]) -> Task[Made, Made]:
     """A task that changes no layer, such as writing a file."""
     return Task(work, lambda made: made)
 
 
-def at_once(steps: Steps[Shown]) -> Shown:
+def at_once[Shown](steps: Steps[Shown]) -> Shown:
     while True:
         try:
             next(steps)

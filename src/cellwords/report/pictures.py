@@ -35,7 +35,7 @@ class _View:
     step: float
 
     @classmethod
-    def of(cls, slide: Slide, window: Window, longest: int) -> "_View":
+    def of(cls, slide: Slide, window: Window, longest: int) -> _View:
         step = max(max(window.shape) / longest, 1)
         top, left, bottom, right = (int(edge / step) for edge in window)
         shown = Window(top, left, max(bottom, top + 1), max(right, left + 1))

@@ -20,7 +20,7 @@ class State(NamedTuple):
     base_model: StoredModel | None
 
     @classmethod
-    def of(cls, result: AnyResult, model: StoredModel | PathLike | None) -> "State":
+    def of(cls, result: AnyResult, model: StoredModel | PathLike | None) -> State:
         """With this model, or for None the shipped one, as far as it fits the result."""
         loaded = result.analysis.model.of(model)
         scored_it = loaded.identity.hash == result.model.hash

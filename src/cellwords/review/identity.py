@@ -53,7 +53,7 @@ def find_slide(result: AnyResult, near: Path) -> Slide | None:
             for slide in sorted(scenes, key=lambda slide: slide.scene != source.scene):
                 if is_image_of(result, slide):
                     return slide.with_pixel_size(source.pixel_size)
-        except (CellwordsError, OSError):
+        except CellwordsError, OSError:
             continue
     return None
 

@@ -21,7 +21,7 @@ class Learning(NamedTuple):
     account: str
 
     @classmethod
-    def of(cls, state: State, slide: Slide | None, progress: Progress) -> "Learning":
+    def of(cls, state: State, slide: Slide | None, progress: Progress) -> Learning:
         """Retrain on the decisions of a state. Where that changes nothing, `rescored` is its own result."""
         result = state.result
         if state.base_model is None:

@@ -1,7 +1,6 @@
 """Joining two states of one review, and carrying a review over to a new run."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from cellwords.analysis.result import AnyResult
 from cellwords.errors import CellwordsError
 from cellwords.records import Record
 from cellwords.settings import Settings
-
-T = TypeVar("T")
 
 
 def begun(result: AnyResult) -> AnyResult:
@@ -87,7 +84,7 @@ def merged(base: AnyResult, ours: AnyResult, theirs: AnyResult) -> AnyResult:
     )
 
 
-def _whichever_changed(base: T, ours: T, theirs: T) -> T:
+def _whichever_changed[T](base: T, ours: T, theirs: T) -> T:
     return theirs if ours == base else ours
 
 

@@ -94,7 +94,7 @@ class Review:
         self._guided: tuple[AnyResult, Guidance] | None = None
 
     @classmethod
-    def open(cls, path: PathLike, slide: Slide | None = None, observer: str | None = None) -> "Review":
+    def open(cls, path: PathLike, slide: Slide | None = None, observer: str | None = None) -> Review:
         """Open a saved review, or a command's result, whose review is then kept in a file beside it.
 
         If the slide has been analysed again since, the new result gets the review's decisions.
@@ -124,7 +124,7 @@ class Review:
     @classmethod
     def resumed(
         cls, result: AnyResult, slide: Slide | None = None, model: StoredModel | PathLike | None = None
-    ) -> "Review":
+    ) -> Review:
         """A review that saves itself in the user's data folder, with the decisions left there for this image."""
         file = recovery_file(result)
         result = recovered(result, file)
@@ -140,7 +140,7 @@ class Review:
         slide: Slide | None,
         model: StoredModel | PathLike | None,
         observer: str | None,
-    ) -> "Review":
+    ) -> Review:
         review = cls(result, slide, model, file.path, observer=observer)
         review._file = file
         file.start_from(review.result)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,8 +21,6 @@ PIXEL_SIZES = 0.02, 10.0  # µm; printing resolutions up to 2400 dpi lie above
 _SCREEN_SIDE = 2048
 _READ_SIDE = 2048  # source pixels that are resampled at once
 _LEVEL_TOLERANCE = 1.15  # a level this much too coarse still serves, which saves reading a far larger one
-
-View = TypeVar("View")
 
 
 class LazyLevel:
@@ -131,7 +129,7 @@ class Slide:
             raise PixelSizeError("The image does not state its pixel size. Give pixel_size (--pixel-size), in µm.")
         return self.pixel_size
 
-    def with_pixel_size(self, pixel_size: float | None) -> "Slide":
+    def with_pixel_size(self, pixel_size: float | None) -> Slide:
         """This slide with the user's pixel size, if there is one."""
         if pixel_size is None or pixel_size == self.pixel_size:
             return self
@@ -139,7 +137,7 @@ class Slide:
             raise PixelSizeError(f"A pixel size of {pixel_size:g} µm is not plausible: a 40× scan has about 0.25.")
         return replace(self, pixel_size=float(pixel_size), pixel_size_source="user")
 
-    def with_levels(self, levels: Sequence[Level]) -> "Slide":
+    def with_levels(self, levels: Sequence[Level]) -> Slide:
         """A slide of other pixels that lie where these do, such as the normalised ones."""
         return Slide(levels, self.pixel_size, self.pixel_size_source, origin=self.origin, stage=self.stage)
 
@@ -191,7 +189,7 @@ def downsampling(full: tuple[int, ...], level: tuple[int, ...]) -> float:
 @overload
 def pyramid(slide: Slide) -> list[Level]: ...
 @overload
-def pyramid(slide: Slide, view: Callable[[Level, float], View]) -> list[View]: ...
+def pyramid[View](slide: Slide, view: Callable[[Level, float], View]) -> list[View]: ...
 def pyramid(slide: Slide, view: Callable[[Level, float], Any] = lambda level, _: level) -> list[Any]:
     """`view` of each level and its downsampling, with smaller levels added until one fits a screen."""
     levels = list(slide.levels)

@@ -59,8 +59,8 @@ def _taps(start: int, stop: int, step: float, size: int) -> tuple[int, int, Arra
             weights[pixel, tap] = max(min(source + 1, box_start + width) - max(source, box_start), 0) / width
             folded = source % (2 * size)
             sources[pixel, tap] = min(folded, 2 * size - 1 - folded)
-    first = sources.min()
-    return first, sources.max() + 1, sources - first, weights
+    first = int(sources.min())
+    return first, int(sources.max()) + 1, sources - first, weights
 
 
 @kernel

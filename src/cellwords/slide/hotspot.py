@@ -100,7 +100,7 @@ class _Lattice(NamedTuple):
     shape: tuple[int, int]
 
     @classmethod
-    def covering(cls, hits: Array, base: Array, least_radius: float) -> "_Lattice":
+    def covering(cls, hits: Array, base: Array, least_radius: float) -> _Lattice:
         height, width = (float(max(hits[:, axis].max(), base[:, axis].max())) for axis in (0, 1))
         pitch = max(least_radius / _SQUARES_IN_A_RADIUS, max(height, width) / _LONGEST_LATTICE)
         return cls(pitch, (int(height / pitch) + 1, int(width / pitch) + 1))

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import shapely
@@ -19,7 +18,7 @@ from cellwords.records import Record
 from cellwords.slide.margins import with_margin
 from cellwords.slide.region_classes import UNCLASSIFIED, Role, UnclearRegions, role_of, scored_classes
 
-Outline: TypeAlias = BaseGeometry | ArrayLike  # a shapely area in (x, y), or (row, column) corners
+type Outline = BaseGeometry | ArrayLike  # a shapely area in (x, y), or (row, column) corners
 
 _index_lock = threading.Lock()  # shapely builds an area's index on first use, which threads must not do together
 
@@ -76,7 +75,7 @@ class Regions:
     others: tuple[Region, ...] = ()
 
     @classmethod
-    def of(cls, include: Iterable[Outline] = (), exclude: Iterable[Outline] = ()) -> "Regions":
+    def of(cls, include: Iterable[Outline] = (), exclude: Iterable[Outline] = ()) -> Regions:
         """Make regions with no names.
 
         Parameters
@@ -91,7 +90,7 @@ class Regions:
         return cls(_union(map(_as_area, include)), _union(map(_as_area, exclude)))
 
     @classmethod
-    def choose(cls, drawn: Iterable[Region], classes: Sequence[str] | None = None) -> "Regions":
+    def choose(cls, drawn: Iterable[Region], classes: Sequence[str] | None = None) -> Regions:
         """Decide by their classes which regions are scored.
 
         Tumour regions are scored if there are any, and otherwise those with no particular class. Ignored classes
@@ -126,7 +125,7 @@ class Regions:
         return cls(include, _union(ignored), tuple(scored), tuple(others))
 
     @classmethod
-    def near(cls, points: Array, distance: float) -> "Regions":
+    def near(cls, points: Array, distance: float) -> Regions:
         """Everything within `distance` of some (row, column) points, and a little more."""
         side = distance / 4  # points in one square share a box, so that there are few boxes
         corners = np.unique(points // side, axis=0)[:, ::-1] * side
@@ -144,32 +143,32 @@ class Regions:
         counts = Counter(region.effective_class for region in self.scored)
         return ", ".join(f"{name} ({count} region{'s' * (count > 1)})" for name, count in counts.items())
 
-    def by_name(self) -> dict[str, "Regions"]:
+    def by_name(self) -> dict[str, Regions]:
         """Each named region by itself."""
         return dict(self._by_name)
 
-    def only(self, name: str) -> "Regions":
+    def only(self, name: str) -> Regions:
         """The region with this name, by itself."""
         if name not in self._by_name:
             raise CellwordsError(f"No region is named {name}. The regions are: {', '.join(self._by_name) or 'none'}.")
         return self._by_name[name]
 
-    def searched(self) -> "Regions":
+    def searched(self) -> Regions:
         """What must be analysed to give every named region its figures."""
         return self._searched
 
     @cached_property
-    def _searched(self) -> "Regions":
+    def _searched(self) -> Regions:
         if self.include is None:
             return Regions(None, self.exclude)
         return Regions(_union([self.include, *(region.area for region in self.others)]), self.exclude)
 
-    def without(self, areas: Iterable[Outline]) -> "Regions":
+    def without(self, areas: Iterable[Outline]) -> Regions:
         """These regions with more cut out of them."""
         already = [] if self.exclude is None else [self.exclude]
         return replace(self, exclude=_union([*already, *map(_as_area, areas)]))
 
-    def clipped(self, box: BaseGeometry) -> "Regions":
+    def clipped(self, box: BaseGeometry) -> Regions:
         """The part of these regions that lies in an (x, y) area."""
 
         def clip(regions: tuple[Region, ...]) -> tuple[Region, ...]:
@@ -179,7 +178,7 @@ class Regions:
         include = box if self.include is None else _overlap(self.include, box)
         return Regions(include, self.exclude, clip(self.scored), clip(self.others))
 
-    def grown(self, distance: float) -> "Regions":
+    def grown(self, distance: float) -> Regions:
         """Everything within `distance` pixels of the scored area, and a little more."""
         include = None if self.include is None else with_margin(self.include, distance)
         exclude = None if self.exclude is None else with_margin(self.exclude, -distance)
@@ -209,7 +208,7 @@ class Regions:
         return record
 
     @classmethod
-    def from_record(cls, record: Record) -> "Regions":
+    def from_record(cls, record: Record) -> Regions:
         """The regions that `to_record` described."""
 
         def regions(key: str) -> tuple[Region, ...]:
@@ -220,7 +219,7 @@ class Regions:
         return cls(include, exclude, regions("scored"), regions("others"))
 
     @cached_property
-    def _by_name(self) -> dict[str, "Regions"]:
+    def _by_name(self) -> dict[str, Regions]:
         areas = [*_without_other_tissue(self.scored, self.others), *(region.area for region in self.others)]
         return {
             region.name: Regions(area, self.exclude, (region,)) for region, area in zip(self.named, areas, strict=True)

@@ -81,7 +81,7 @@ class Tissue:
         rows, columns = np.clip((points + 0.5) // self.step, 0, last).astype(int).T
         return rows, columns
 
-    def within(self, regions: Regions, *, may_be_empty: bool = False) -> "Tissue":
+    def within(self, regions: Regions, *, may_be_empty: bool = False) -> Tissue:
         """The part in some regions. Unless it `may_be_empty`, regions that hold no tissue are an error.
 
         A square stays area if its centre is in the regions, and is still searched if any part of it may be.
@@ -147,7 +147,8 @@ class Tissue:
         """The share of the tissue in the regions that each flaw takes, largest first."""
         counts = np.bincount(self.flaws[self.squares == LEFT_OUT])
         total = np.count_nonzero(self.squares >= TISSUE)
-        return {Flaw(code): float(counts[code] / total) for code in np.argsort(-counts, kind="stable") if counts[code]}
+        commonest_first = np.argsort(-counts, kind="stable").tolist()
+        return {Flaw(code): float(counts[code] / total) for code in commonest_first if counts[code]}
 
     @property
     def left_out_share(self) -> float:
@@ -162,7 +163,7 @@ class Tissue:
         commonest = next(iter(self.left_out))
         return (*self.slide_causes, _CAUSES.get(commonest, Cause.TOO_LITTLE_LEFT))
 
-    def with_causes(self, *causes: Cause) -> "Tissue":
+    def with_causes(self, *causes: Cause) -> Tissue:
         """This map with further reasons to withhold the slide's scores."""
         return replace(self, slide_causes=tuple(dict.fromkeys([*self.slide_causes, *causes])))
 

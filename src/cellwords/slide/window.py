@@ -15,7 +15,7 @@ class Window(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Window":
+    def of(cls, shape: tuple[int, ...]) -> Window:
         return cls(0, 0, shape[0], shape[1])
 
     @property
@@ -30,21 +30,21 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, margin: int) -> "Window":
+    def grown(self, margin: int) -> Window:
         return Window(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
 
-    def clipped(self, shape: tuple[int, ...]) -> "Window":
+    def clipped(self, shape: tuple[int, ...]) -> Window:
         return Window(max(self.top, 0), max(self.left, 0), min(self.bottom, shape[0]), min(self.right, shape[1]))
 
-    def moved(self, down: int, across: int) -> "Window":
+    def moved(self, down: int, across: int) -> Window:
         return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
 
-    def overlap(self, other: "Window") -> "Window":
+    def overlap(self, other: Window) -> Window:
         """The part that two overlapping windows share."""
         top, left = max(self.top, other.top), max(self.left, other.left)
         return Window(top, left, min(self.bottom, other.bottom), min(self.right, other.right))
 
-    def inside(self, outer: "Window") -> "Window":
+    def inside(self, outer: Window) -> Window:
         """This window, counted from the corner of another."""
         return self.moved(-outer.top, -outer.left)
 

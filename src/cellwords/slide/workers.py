@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import cv2
 import numba
@@ -20,8 +20,6 @@ from cellwords.progress import Progress, silent
 if TYPE_CHECKING:
     from distributed import Client
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 _AHEAD = 2  # items under way for each thread
 
@@ -33,7 +31,9 @@ class Workers:
     count: int | None = None
     scheduler: str | None = None
 
-    def map(self, job: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress = silent) -> Iterator[R]:
+    def map[T, R](
+        self, job: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress = silent
+    ) -> Iterator[R]:
         """Yield `job(item)` in order. Only a few are under way at once, so memory stays level."""
         progress(stage, 0, len(items))
         with self._submitter(job) as (submit, threads):
@@ -50,7 +50,7 @@ class Workers:
                     future.cancel()
 
     @contextmanager
-    def _submitter(self, job: Callable[[T], R]) -> Iterator[tuple[Callable[[T], Future[R]], int]]:
+    def _submitter[T, R](self, job: Callable[[T], R]) -> Iterator[tuple[Callable[[T], Future[R]], int]]:
         """What starts the job on one item, and how many it can work on at once."""
         if self.scheduler is None:
             count = self.count or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -63,7 +63,7 @@ class Workers:
             threads = max(sum(client.nthreads().values()), 1)
             yield partial(client.submit, _run, shared, pure=False), 2 * threads  # twice, to cover the network's delay
 
-    def _connect(self) -> "Client":
+    def _connect(self) -> Client:
         try:
             from distributed import Client
 
@@ -88,7 +88,7 @@ class _Parcel:
         return pickle.loads(self._packed)
 
 
-def _run(job: Callable[[T], R], item: T) -> R:
+def _run[T, R](job: Callable[[T], R], item: T) -> R:
     with single_threaded():
         return job(item)
 

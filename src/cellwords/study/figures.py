@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cellwords.analysis.description import Analysis
 from cellwords.analysis.result import Summary
 from cellwords.records import Record
 from cellwords.study.shelf import UNNAMED, Reading, SlideRecord
-
-T = TypeVar("T")
 
 FAILED, TO_REVIEW, IN_REVIEW, REVIEWED = "failed", "to review", "in review", "reviewed"
 
@@ -27,7 +25,7 @@ class SlideFigures(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def of(cls, record: SlideRecord) -> "SlideFigures":
+    def of(cls, record: SlideRecord) -> SlideFigures:
         reviews = standing_reviews(record)
         model = record.model.overview.summary if record.model else {}
         final = agreed([review.overview.summary for review in reviews.values()]) if reviews else model
@@ -63,7 +61,7 @@ def standing_reviews(record: SlideRecord) -> dict[str, Reading]:
     return final_say(finished or record.reviews)
 
 
-def final_say(by_observer: dict[str, T]) -> dict[str, T]:
+def final_say[T](by_observer: dict[str, T]) -> dict[str, T]:
     """What was entered with no observer's name settles any difference between the observers."""
     return {UNNAMED: by_observer[UNNAMED]} if UNNAMED in by_observer else by_observer
 

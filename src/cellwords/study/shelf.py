@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from cellwords import suffixes
 from cellwords.analyses import all_analyses
@@ -23,8 +23,6 @@ from cellwords.review.places import OBSERVERS_FOLDER, observers_of
 from cellwords.review.resuming import current_state
 from cellwords.review.review_file import ReviewFile
 
-T = TypeVar("T")
-
 UNNAMED = ""  # the observer whose reviews lie beside the results
 
 
@@ -38,7 +36,7 @@ class Reading(NamedTuple):
     date: str
 
     @classmethod
-    def of(cls, result: AnyResult) -> "Reading":
+    def of(cls, result: AnyResult) -> Reading:
         return cls(result.analysis, Overview.of(result), result.source.path, result.made_by, result.review.date)
 
 
@@ -151,7 +149,7 @@ class Shelf:
     def _folder_of(self, observer: str) -> Path:
         return self.folder / OBSERVERS_FOLDER / observer if observer else self.folder
 
-    def _remembered(self, read: Callable[..., T], *paths: Path) -> T:
+    def _remembered[T](self, read: Callable[..., T], *paths: Path) -> T:
         try:
             version = [
                 (state.st_ino, state.st_size, state.st_ctime_ns, state.st_mtime_ns) for state in map(os.stat, paths)

@@ -42,7 +42,7 @@ class Entry(NamedTuple):
     thumbnail: Path | None
 
     @classmethod
-    def of(cls, slide: SlideRecord) -> "Entry":
+    def of(cls, slide: SlideRecord) -> Entry:
         """For a slide that was read with one observer's review, or none."""
         reading = next(iter(slide.reviews.values()), slide.model)
         return cls(

@@ -4,7 +4,6 @@ import html
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from magicgui import widgets
@@ -30,7 +29,7 @@ from superqt import QCollapsible
 
 from cellwords.arrays import Array
 
-Control: TypeAlias = QWidget | widgets.Widget
+type Control = QWidget | widgets.Widget
 
 PANEL_WIDTH = 350
 WARNING_STYLE = "color: #e07000; font-weight: bold"

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QObject, QTimer, Signal
@@ -15,7 +14,7 @@ from qtpy.QtWidgets import QProgressBar, QWidget
 
 from cellwords.errors import Cancelled, CellwordsError, PixelSizeError, UnknownClassError
 from cellwords.plugin.panels import forms
-from cellwords.plugin.task import Made, Shown, Steps, Task
+from cellwords.plugin.task import Steps, Task
 from cellwords.progress import COHORT_STAGE, STARTING
 from cellwords.slide.region_classes import UnclearRegions
 
@@ -24,8 +23,6 @@ _WHEN_DONE_POLL_MS = 20
 _MEANWHILE_SECONDS = 0.5
 _ERROR_SECONDS = 5.0  # before progress takes the place of an error
 _MINUTES_FROM = 90  # seconds
-
-T = TypeVar("T")
 
 
 class _Reports:
@@ -103,7 +100,7 @@ class Runner(QWidget):
             cause = f"{type(error).__name__}: {error}"
             self.say(f"Something unexpected went wrong ({cause}). The log has the details.", error=True)
 
-    def start(
+    def start[Made, Shown](
         self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None = None
     ) -> None:
         """Run a task, unless one is running. `then` gets what the task shows, and returns a message."""
@@ -114,7 +111,7 @@ class Runner(QWidget):
             self._set_busy(True)
             self._poll()
 
-    def start_or_do(
+    def start_or_do[Made, Shown](
         self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None = None
     ) -> None:
         """Like `start`, for a short task. If a long one is running, this one is done at once on the UI thread."""
@@ -129,7 +126,7 @@ class Runner(QWidget):
     def cancel(self) -> None:
         self._reports.stop.set()
 
-    def _steps(
+    def _steps[Made, Shown](
         self, prepare: Callable[[], Task[Made, Shown]], then: Callable[[Shown], str | None] | None
     ) -> Steps[None]:
         """The whole life of a task. The timer advances it."""
@@ -142,7 +139,7 @@ class Runner(QWidget):
             shown = yield from self._while_layers_last(task, task.showing(made))
             self.say((then and then(shown)) or "")
 
-    def _working(self, task: Task[Made, Shown]) -> Steps[Made]:
+    def _working[Made, Shown](self, task: Task[Made, Shown]) -> Steps[Made]:
         pool = ThreadPoolExecutor(1, "cellwords")
         future: Future[Made] = pool.submit(task.work, self._reports)
         pool.shutdown(wait=False)
@@ -164,7 +161,7 @@ class Runner(QWidget):
             raise Cancelled
         return made
 
-    def _while_layers_last(self, task: Task[Made, Shown], steps: Steps[T]) -> Steps[T]:
+    def _while_layers_last[Made, Shown, T](self, task: Task[Made, Shown], steps: Steps[T]) -> Steps[T]:
         """Take these steps, unless a layer that the task needs is removed between two of them."""
         while not self._has_lost_a_layer(task):
             try:
@@ -176,7 +173,7 @@ class Runner(QWidget):
         steps.close()
         raise Cancelled
 
-    def _has_lost_a_layer(self, task: Task[Made, Shown]) -> bool:
+    def _has_lost_a_layer[Made, Shown](self, task: Task[Made, Shown]) -> bool:
         return any(layer not in self._viewer.layers for layer in task.needs)
 
     def _show_progress(self) -> None:
@@ -206,7 +203,7 @@ class Runner(QWidget):
         self.busy_changed.emit(busy)
 
 
-def when_done(future: Future[Made], then: Callable[[Future[Made]], None], owner: QObject) -> None:
+def when_done[Made](future: Future[Made], then: Callable[[Future[Made]], None], owner: QObject) -> None:
     """Call `then` on the UI thread once a future is done, unless `owner` is gone by then."""
 
     def poll() -> None:

@@ -35,4 +35,4 @@ def lazy_levels(
 
         return LazyLevel((*shape, 3), read)
 
-    return list(map(level, arrays, shapes))
+    return list(map(level, arrays, shapes, strict=True))

@@ -28,7 +28,7 @@ def srgb_converter(embedded: bytes | None) -> Callable[[Array], Array] | None:
             return None
         intent = ImageCms.Intent.RELATIVE_COLORIMETRIC
         transform = ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), "RGB", "RGB", intent)
-    except (OSError, ImageCms.PyCMSError):  # viewers ignore a damaged profile too
+    except OSError, ImageCms.PyCMSError:  # viewers ignore a damaged profile too
         return None
 
     def convert(pixels: Array) -> Array:

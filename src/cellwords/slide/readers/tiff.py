@@ -35,7 +35,7 @@ class _Image:
         if len(lazy) == 1 and math.prod(lazy[0].shape[:2]) < _LARGEST_FIELD:
             return [lazy[0][:]]
         tile_sides = [level.keyframe.tilewidth for level in self.levels]
-        return unpadded(list(map(StoredLevel, lazy, self.scales, tile_sides)))
+        return unpadded(list(map(StoredLevel, lazy, self.scales, tile_sides, strict=True)))
 
 
 def read_tiff(path: Path) -> list[Scene]:

@@ -1,6 +1,7 @@
 """What a TIFF file says of its images, in OME-XML, in ImageJ's or Aperio's description, or in its tags."""
 
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -49,7 +50,7 @@ def tag_pixel(page: TiffPage, unit: str | None = None) -> PixelSize | None:
     return stated_pixel(1 / down, 1 / across, unit or _TAG_UNITS.get(page.resolutionunit)) if across and down else None
 
 
-def _ome_image(images: list[Element], series: list[TiffPageSeries], number: int) -> Element:
+def _ome_image(images: list[Element], series: Sequence[TiffPageSeries], number: int) -> Element:
     """An image whose pixels are in no file has no series, and then the numbers differ."""
     if len(images) == len(series):
         return images[number]

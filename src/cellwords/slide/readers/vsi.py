@@ -11,7 +11,7 @@ from cellwords.slide.base import LazyLevel
 from cellwords.slide.readers.channels import Channel, rgb_order
 from cellwords.slide.readers.refusals import CONVERT_WITH_QUPATH, needs_extra
 from cellwords.slide.readers.scenes import Scene, stated_pixel
-from cellwords.slide.readers.zoomed import zoomed_levels
+from cellwords.slide.readers.zoomed import quarterings, zoomed_levels
 from cellwords.slide.window import Window
 
 SlideioScene = Any  # the library is optional
@@ -52,4 +52,5 @@ def _levels(scene: SlideioScene) -> list[LazyLevel]:
         part = window.left * factor, window.top * factor, columns * factor, rows * factor
         return scene.read_block(part, (columns, rows))[..., order]
 
-    return zoomed_levels(scene.size[::-1], read, scene.get_channel_significant_bits(0) or None)
+    shape = scene.size[::-1]
+    return zoomed_levels(shape, read, scene.get_channel_significant_bits(0) or None, quarterings(shape))

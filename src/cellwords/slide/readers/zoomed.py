@@ -1,4 +1,4 @@
-"""Levels for a library that reads any part of an image at any scale, from its own pyramid."""
+"""Levels for a reader that gives any part of an image, at each of several downsamplings."""
 
 import threading
 from collections.abc import Callable
@@ -20,12 +20,18 @@ _SMALLEST_LEVEL = 1024
 _library_lock = threading.Lock()  # the scenes of a file share one handle
 
 
-def zoomed_levels(shape: tuple[int, int], read: ReadZoomed, bits: int | None) -> list[LazyLevel]:
-    """`bits` is the depth that the file states."""
-    check_size(shape)
+def quarterings(shape: tuple[int, int]) -> list[int]:
+    """The downsamplings of a usual pyramid."""
     factors = [1]
     while max(shape) / factors[-1] > _SMALLEST_LEVEL and min(shape) >= _STEP * factors[-1]:
         factors.append(_STEP * factors[-1])
+    return factors
+
+
+def zoomed_levels(shape: tuple[int, int], read: ReadZoomed, bits: int | None, factors: list[int]) -> list[LazyLevel]:
+    """A level for each of the downsampling `factors`. `bits` is the depth that the file states."""
+    check_size(shape)
+    factors = [factor for factor in factors if factor <= min(shape)]
     shapes = {factor: (shape[0] // factor, shape[1] // factor) for factor in factors}
 
     def values(window: Window, factor: int) -> Array:
