@@ -21,6 +21,7 @@ PENS = {
     "purple": (110, 40, 150),
     "orange": (240, 140, 30),
 }
+CHROMOGENS = {"Fast Red": (0.21, 0.85, 0.48), "AEC": (0.27, 0.68, 0.68), "purple": (0.40, 0.88, 0.25)}
 _GLASS = 240.0
 
 
@@ -101,6 +102,14 @@ def fade_haematoxylin(image: Array, pixel_size: float, share_left: float) -> Arr
     second = EOSIN if recognise_stains(spread_sample(image, 30_000), np.full(3, _GLASS)) == "he" else DAB
     amount = amounts_of(density.reshape(-1, 3), np.stack([HAEMATOXYLIN, second]))[:, 0].reshape(*image.shape[:2], 1)
     return transmit(density - (1 - share_left) * amount * HAEMATOXYLIN.astype(np.float32), _GLASS)
+
+
+def with_chromogen(image: Array, chromogen: tuple[float, float, float]) -> Array:
+    """IHC with its DAB redrawn in a chromogen of these densities."""
+    white = estimate_white(spread_sample(image, 30_000))
+    amounts = amounts_of(optical_density(image, white).reshape(-1, 3), np.stack([HAEMATOXYLIN, DAB]))
+    amounts[:, 0] *= np.exp(-1.5 * amounts[:, 1])  # dense DAB is grey, and so passes in part for haematoxylin
+    return transmit((amounts @ np.stack([HAEMATOXYLIN, chromogen])).reshape(image.shape).astype(np.float32), white)
 
 
 def expose(image: Array, pixel_size: float, gain: float) -> Array:

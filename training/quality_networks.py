@@ -1,6 +1,7 @@
-"""The quality map's two small networks. Both see 1 µm pixels."""
+"""The quality map's small networks. They take 1 µm pixels."""
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from cellwords.quality.overlays import KINDS
 from training.common import conv
@@ -25,14 +26,14 @@ class OverlayNet(nn.Module):
         return self.head(squares + self.surroundings(squares))
 
 
-class ScaleNet(nn.Module):
-    """From 8-bit RGB to how many doublings too large its cells look. Squares that show it plainly weigh most."""
+class BlockNet(nn.Module):
+    """From a block of 8-bit RGB, averaged over `reduction` pixels, to one number. Its plainest parts weigh most."""
 
-    def __init__(self) -> None:
+    def __init__(self, reduction: int = 1) -> None:
         super().__init__()
         stages = conv(3, 16, 2), conv(16, 32, 2), conv(32, 32), conv(32, 64, 2), conv(64, 64), conv(64, 64, 2)
-        self.squares = nn.Sequential(*stages, nn.Conv2d(64, 2, 1))
+        self.reduction, self.parts = reduction, nn.Sequential(*stages, nn.Conv2d(64, 2, 1))
 
     def forward(self, image: Tensor) -> Tensor:
-        doublings, plainness = self.squares(_scaled(image)).flatten(2).unbind(1)
-        return (doublings * plainness.softmax(1)).sum(1)
+        numbers, plainness = self.parts(functional.avg_pool2d(_scaled(image), self.reduction)).flatten(2).unbind(1)
+        return (numbers * plainness.softmax(1)).sum(1)

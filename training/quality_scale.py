@@ -1,6 +1,5 @@
 """Teaching a network to tell a wrong pixel size, by showing it tissue too large and too small."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
@@ -45,13 +44,17 @@ def _pyramid(image: Array) -> Pyramid:
 
 
 def view(pyramid: Pyramid, doublings: float, rng: np.random.Generator) -> Array:
-    """The tissue so many doublings too large, with other stains and another focus."""
+    """The tissue so many doublings too large."""
     spacing = 2.0**-doublings
     number = int(np.clip(np.log2(spacing / FINEST) + rng.uniform(-0.4, 0.4), 0, LEVELS - 1))
     level, step = pyramid[number], spacing / (FINEST * 2**number)
     centre = rng.uniform(0.15, 0.85, 2) * level.shape[:2]
     matrix = random_warp(centre / step, SIDE, 0, rng) * step
-    density = optical_density(warp(level, matrix, SIDE))
+    return rescanned(optical_density(warp(level, matrix, SIDE)), rng)
+
+
+def rescanned(density: Array, rng: np.random.Generator) -> Array:
+    """An image of the densities, with other stains and another focus."""
     mixing = np.exp(rng.uniform(-0.7, 0.35)) * (np.eye(3) + rng.normal(0, 0.09, (3, 3)))
     density = cv2.transform(density, np.column_stack([mixing, rng.normal(0, 0.015, 3)]))
     image = transmit(density)
@@ -59,13 +62,15 @@ def view(pyramid: Pyramid, doublings: float, rng: np.random.Generator) -> Array:
     return cv2.addWeighted(image, 1 - blur, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.1)), blur, 0)
 
 
-def train_scale(
-    network: nn.Module, cases: Iterable[list[Pyramid]], steps: int, seed: int, checkpoint: Path
-) -> nn.Module:
-    """A case with many images counts for more than one with few, but not in proportion."""
+def case_chances(cases: list[list[Pyramid]]) -> tuple[list[Pyramid], Array]:
+    """All of the images, and the chance of each. A case with many counts for more, but not in proportion."""
+    weights = np.array([len(case) ** -0.6 for case in cases for _ in case])
+    return [pyramid for case in cases for pyramid in case], weights / weights.sum()
+
+
+def train_scale(network: nn.Module, cases: list[list[Pyramid]], steps: int, seed: int, checkpoint: Path) -> nn.Module:
     rng = np.random.default_rng(seed)
-    images, weights = zip(*((pyramid, len(case) ** -0.6) for case in cases for pyramid in case), strict=True)
-    chances = np.divide(weights, sum(weights))
+    images, chances = case_chances(cases)
 
     def loss_of(step: int) -> Tensor:
         doublings = rng.uniform(-MOST_DOUBLINGS, MOST_DOUBLINGS, BATCH).astype(np.float32)

@@ -120,6 +120,20 @@ def test_brown_that_runs_on_past_doubtful_nuclei_is_not_nuclear(confidence, caus
     assert staining_causes(columns | {"stray": np.repeat([0.7, 0.1], [280, 720])}) == causes
 
 
+@pytest.mark.parametrize(
+    ("positives", "dab", "haze"),
+    [(200, 0.24, 0.0), (200, 0.9, 0.65), (990, 0.9, 0.65)],
+    ids=["weak nuclei", "nuclei in haze", "hardly any negative"],
+)
+def test_fading_that_takes_positives_under_the_cut_off_withholds_the_score(positives, dab, haze):
+    is_positive = np.arange(1000) < positives
+    stains = {"haematoxylin": np.full(1000, 0.3), "dab": dab * is_positive, "haze": haze * is_positive}
+    stains |= {"centre": stains["dab"], "stray": stains["haze"]}
+    shapes = {"area": np.full(1000, 30), "confidence": np.full(1000, 0.75)}
+    assert staining_causes(shapes | stains) == []
+    assert staining_causes(shapes | {name: 0.3 * amounts for name, amounts in stains.items()}) == ["faded"]
+
+
 def test_a_pixel_size_that_the_nuclei_contradict_gets_no_score(ihc):
     summary = cw.score_ihc(ihc.image, 0.25, "er", cells="all").summary
     assert (summary["quality"], summary["percent_positive"]) == ("wrong pixel size", None)

@@ -48,6 +48,14 @@ def test_vignetting_makes_no_pale_nucleus_positive(depth):
     assert shaded.table["dab"].mean() == pytest.approx(clean.table["dab"].mean(), abs=0.02)
 
 
+def test_deep_vignetting_hides_no_black_nuclei(real_data):
+    image = cw.open_slide(real_data / "ihc/bcdata/train/5.png").levels[0][:]
+    clean, shaded = (cw.score_ihc(artefacts.vignette(image, 0.25, depth), 0.25) for depth in (0, 0.5))
+    positives = clean.points[(clean.table["class"] == "positive") & shaded.tissue.contains(clean.points)]
+    assert len(positives) > 20
+    assert share_found(positives, shaded.points, 16) >= 0.9
+
+
 def test_scores_are_withheld_until_a_region_avoids_the_blur_or_the_user_overrules(fields):
     image = artefacts.patch_of_blur(fields["hdab"].image, SIZE, 0.55)
     whole = cw.score_ihc(image, SIZE, "er").summary

@@ -14,6 +14,7 @@ from cellwords.progress import silent
 from cellwords.slide.opening import as_slide
 from cellwords.slide.quality import Cause, Flaw
 from cellwords.slide.tissue import is_searched
+from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.density import EOSIN, HAEMATOXYLIN, optical_density, transmit
 from cellwords.stain.model import fit_stains
@@ -179,11 +180,33 @@ def test_a_red_purple_green_or_yellow_chromogen_beside_dab_is_refused(fields, ch
     assert mapped(image, "hdab").causes == (Cause.SECOND_CHROMOGEN,)
 
 
+def test_a_black_nucleus_is_not_erased_with_the_dark_border_beside_it(fields):
+    image = fields["hdab"].image[:512, :512].copy()
+    row = column = 96  # 15 µm inside the field stop
+    cv2.circle(image, (column, row), 8, (25, 15, 10), -1)
+    tile, _ = surveyed(artefacts.dark_corners(image, SIZE, 0.95), "hdab").read(Window.of(image.shape), 0)
+    assert tile[row, column].tolist() == [25, 15, 10]
+    assert tile[5, 5].min() > 200
+
+
 def test_a_red_chromogen_is_not_taken_for_eosin():
     counterstained = cw.samples.synthetic_ihc((512, 512), positive=0).image
     is_epithelium = artefacts.band(counterstained.shape, 180, 4)
     image = transmit(optical_density(counterstained) + 0.6 * is_epithelium * (0.21, 0.85, 0.48))
     assert mapped(image, "he").causes == (Cause.WRONG_STAIN,)
+
+
+@pytest.mark.parametrize("chromogen", artefacts.CHROMOGENS.values())
+def test_red_or_purple_nuclei_are_not_taken_for_he(fields, chromogen):
+    assert mapped(artefacts.with_chromogen(fields["hdab"].image, chromogen), "he").causes == (Cause.WRONG_STAIN,)
+
+
+def test_real_ki67_in_fast_red_is_not_taken_for_he(real_data):
+    paths = sorted((real_data / "ihc/bcdata/test").glob("*.png"))
+    images = [
+        artefacts.with_chromogen(cw.open_slide(path).levels[0][:], artefacts.CHROMOGENS["Fast Red"]) for path in paths
+    ]
+    assert [mapped(image, "he", 0.25).causes for image in images] == [(Cause.WRONG_STAIN,)] * 5
 
 
 @pytest.mark.parametrize("factor", [0.5, 2])

@@ -17,11 +17,11 @@ from training import nuclei_fields, quality, quality_overlays, quality_scale
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
-def test_the_recipe_makes_networks_that_see_pen_and_scale(ihc, tmp_path):
+def test_the_recipe_makes_networks_that_see_pen_scale_and_chromogen(he, ihc, tmp_path):
     rng = np.random.default_rng(0)
     crops = quality_overlays.sound_crops(nuclei_fields.generated_fields(2, cw.NucleusModel.of(None), rng), 20, rng)
-    case = quality_scale.pyramids(as_slide(ihc.image, 0.5), rng)
-    quality.fit([crops], [case], (150, 100), tmp_path, tmp_path, seed=0)
+    he_case, ihc_case = (quality_scale.pyramids(as_slide(field.image, field.pixel_size), rng) for field in (he, ihc))
+    quality.fit([crops], [he_case], [ihc_case], (150, 150, 100), tmp_path, tmp_path, seed=0)
 
     def outputs(name, image, zoom):
         image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
@@ -30,3 +30,5 @@ def test_the_recipe_makes_networks_that_see_pen_and_scale(ihc, tmp_path):
     inked = artefacts.pen(artefacts.PENS["green"], ihc.image, 0.5, 1)
     assert outputs("overlays.onnx", inked, 0.5)[0].max() > outputs("overlays.onnx", ihc.image, 0.5)[0].max() + 1
     assert outputs("scale.onnx", ihc.image, 1) > outputs("scale.onnx", ihc.image, 0.25) + 0.5
+    red = artefacts.with_chromogen(ihc.image, artefacts.CHROMOGENS["Fast Red"])
+    assert outputs("chromogen.onnx", red, 0.5) > outputs("chromogen.onnx", he.image, 0.25) + 1

@@ -100,15 +100,19 @@ class Survey:
     def read(self, window: Window, margin: int) -> tuple[Array, Window]:
         """A tile with its margin, with padding and dark borders painted as glass; and its part on the slide."""
         outer = window.grown(margin)
-        image = cover_padding(self.grid.read(outer), self.white, round(PADDING_UM / self.spacing))
-        if self._border_rim.any():
-            near_border = values_under(self._border_rim, outer, self.spacing)
-            image = cover_border(image, self.white, near_border) if near_border.any() else image
+        image = self.grid.read(outer)
+        if self._border_rim.any() and (border := values_under(self._border, outer, self.spacing)).any():
+            image = cover_border(image, self.white, border, values_under(self._border_rim, outer, self.spacing))
+        image = cover_padding(image, self.white, round(PADDING_UM / self.spacing))
         return image, outer.clipped(self.grid.shape).inside(outer)
 
     @cached_property
+    def _border(self) -> Array:
+        return self.tissue.flaws == Flaw.BORDER
+
+    @cached_property
     def _border_rim(self) -> Array:
-        return grown(self.tissue.flaws == Flaw.BORDER)
+        return grown(self._border)
 
     @cached_property
     def _has_shadows(self) -> bool:

@@ -37,9 +37,10 @@ def staining_causes(columns: Columns) -> list[Cause]:
     """The reasons that may hold for one region or core, though the rest of the slide is sound."""
     if len(columns["area"]) < _FEWEST_NUCLEI:
         return []
+    signal = grading.signal(columns["dab"], columns["haze"], columns["centre"])
     found = {
         Cause.NOT_NUCLEAR: _brown_is_not_nuclear(columns),
-        Cause.FADED: nuclei_look_faded(columns["haematoxylin"], columns["dab"], _BROWN),
+        Cause.FADED: nuclei_look_faded(columns["haematoxylin"], columns["dab"], signal, _BROWN),
     }
     return [cause for cause, is_seen in found.items() if is_seen]
 

@@ -8,11 +8,11 @@ from cellwords.arrays import Array
 from cellwords.errors import CellwordsError
 from cellwords.images import check_bright_field
 from cellwords.progress import Progress
+from cellwords.quality.blocks import block_causes
 from cellwords.quality.identity import identity_causes
 from cellwords.quality.imaging import find_poor_imaging
 from cellwords.quality.marks import FEWEST_SQUARES, FLAT, Marks, find_marks
 from cellwords.quality.measures import Measures, measure_slide
-from cellwords.quality.nucleus_size import contradicts_pixel_size
 from cellwords.quality.overview import Overview, take_overview
 from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
 from cellwords.quality.shadows import find_shadows
@@ -74,8 +74,8 @@ def map_slide(
         tissue = tissue if seen in (None, stains) else tissue.with_causes(Cause.WRONG_STAIN)
     cellularity = density_table(white)[:, 0].astype(np.float16)[measures.darkest[..., 0]]
     unmarked = (cells != OUTSIDE) & ~marked
-    if not tissue.slide_causes and contradicts_pixel_size(slide, stains, white, cellularity, unmarked):
-        tissue = tissue.with_causes(Cause.WRONG_PIXEL_SIZE)
+    if not tissue.slide_causes:
+        tissue = tissue.with_causes(*block_causes(slide, stains, white, cellularity, unmarked))
     shadows = find_shadows(measures.lightest, pieces) if stains == "hdab" else np.zeros((1, 1), np.float16)
     return SlideMap(tissue, pieces, pixels, cellularity, shadows)
 

@@ -55,14 +55,14 @@ class Measures:
     colours: Array
 
     @classmethod
-    def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> "Measures":
+    def of_glass(cls, shape: tuple[int, ...], white: Array, samples: int) -> Measures:
         mean, lightest, darkest = np.full((3, *shape, 3), np.rint(white), np.uint8)
         grain, detail, contrast, clipped, pigment = np.zeros((5, *shape), np.float32)
         overlays = np.zeros((*shape, len(KINDS)), np.float16)
         colours = np.zeros((*shape, samples**2, 3), np.uint8)
         return cls(mean, lightest, darkest, grain, detail, contrast, clipped, pigment, overlays, colours)
 
-    def paste(self, squares: Window, block: "Measures") -> None:
+    def paste(self, squares: Window, block: Measures) -> None:
         for field in fields(self):
             getattr(self, field.name)[squares.slices] = getattr(block, field.name)
 

@@ -31,10 +31,17 @@ def cover_padding(image: Array, white: Array, run: int) -> Array:
     return image
 
 
-def cover_border(image: Array, white: Array, near_border: Array) -> Array:
-    """Paint as glass, in place, the nearly black pixels of an image that lie in the mask `near_border`."""
+def cover_border(image: Array, white: Array, border: Array, near_border: Array) -> Array:
+    """Paint a black border as glass, in place. It fills most of the mask `border`, and ends within `near_border`.
+
+    Dense DAB is as black, so a nucleus that lies apart from the border is left, as is all beside a grey border.
+    """
     dark = cv2.inRange(image, (0, 0, 0), (_DARK_BORDER,) * 3) * near_border
-    image[cv2.dilate(dark, np.ones((5, 5), np.uint8)) > 0] = np.rint(white)
+    if 2 * np.count_nonzero(dark[border]) <= np.count_nonzero(border):
+        return image
+    count, areas = cv2.connectedComponents(dark)
+    is_joined = np.bincount(areas[border], minlength=count) > 0
+    image[cv2.dilate(dark * is_joined[areas], np.ones((5, 5), np.uint8)) > 0] = np.rint(white)
     return image
 
 
