@@ -7,6 +7,7 @@ import cellwords as cw
 from benchmarks import artefacts
 from cellwords.colour.settings import METHODS
 from cellwords.slide.base import LazyLevel
+from cellwords.slide.quality import Flaw
 from cellwords.slide.window import tiles
 from tests.helpers import beside_glass, glass, share_found, warmth
 
@@ -29,6 +30,28 @@ def test_clumps_of_brown_pigment_leave_a_real_ki67_alone(real_data):
     before, some, more = (cw.score_ihc(image, 0.2, "ki67").summary["percent_positive"] for image in (clean, *spoilt))
     assert some == pytest.approx(before, abs=3)
     assert more is None or more == pytest.approx(before, abs=3)
+
+
+def test_tissue_that_is_strewn_with_brown_pigment_is_left_out_and_the_rest_is_scored():
+    field = cw.samples.synthetic_ihc((640, 5120), positive=0.02, seed=6)
+    image = field.image.copy()
+    image[:, :800] = artefacts.specks((90, 55, 25), image[:, :800], SIZE, 400)
+    result = cw.score_ihc(image, SIZE, "er", cells="all")
+    assert result.summary["quality"] == "ok"
+    assert result.summary["percent_positive"] == pytest.approx(2, abs=0.7)
+    assert (result.tissue.flaws[:, :24] == Flaw.PIGMENT).mean() > 0.9
+    assert not result.tissue.flaws[:, 45:].any()
+    assert result.tissue.contains(result.points).all()
+    kept = cw.score_ihc(image, SIZE, "er", cells="all", keep="pigment")
+    assert kept.summary["left_out_percent"] == 0
+
+
+@pytest.mark.parametrize("per_mm2", [300, 600])
+def test_much_brown_pigment_does_not_raise_a_low_ki67(real_data, per_mm2):
+    clean = cw.open_slide(real_data / "ihc/tmarker/train/kidney-7.jpg").levels[0][:]
+    spoilt = artefacts.specks((90, 55, 25), clean, 0.23, per_mm2)
+    before, after = (cw.score_ihc(image, 0.23, "ki67").summary["percent_positive"] for image in (clean, spoilt))
+    assert after is None or after == pytest.approx(before, abs=3)
 
 
 def test_pen_and_pigment_neither_hide_mitoses_nor_pass_for_them(fields):

@@ -11,6 +11,8 @@ from scipy.spatial import KDTree
 from cellwords.arrays import Array
 from cellwords.formats.spool import Spool
 
+_ROWS_AT_ONCE = 50_000
+
 TileCallback = Callable[[Array, Array], None]
 """Called as each tile is finished, with the (row, column) of its cells and the names of their classes."""
 
@@ -48,6 +50,15 @@ class Found:
             for name, spool in vectors.items():
                 spool.append(tile.vectors[name])
         return cls(points[:], {name: spool[:].ravel() for name, spool in columns.items()}, vectors, fit)
+
+    def select(self, rows: Array) -> Found:
+        """The candidates with these row numbers."""
+        vectors = {name: Spool(spool.shape[1], spool.dtype) for name, spool in self.vectors.items()}
+        for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+            for name, spool in vectors.items():
+                spool.append(self.vectors[name][some])
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Found(self.points[rows], columns, vectors, self.fit)
 
     def __len__(self) -> int:
         return len(self.points)

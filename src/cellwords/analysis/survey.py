@@ -50,6 +50,8 @@ class Survey:
         For each square of the map, the density of its darkest spot in red light, which nuclei absorb.
     shadows
         For each square of an H-DAB slide, the density that uneven light adds.
+    has_brown_spot
+        For each square, whether its darkest spot is dark brown.
     """
 
     slide: Slide
@@ -61,6 +63,7 @@ class Survey:
     white: Array
     cellularity: Array
     shadows: Array
+    has_brown_spot: Array
 
     @property
     def grid(self) -> Grid:
@@ -176,6 +179,7 @@ def survey(
         white=estimate_white(with_glass),
         cellularity=mapped.cellularity,
         shadows=mapped.shadows,
+        has_brown_spot=mapped.has_brown_spot,
     )
 
 

@@ -15,10 +15,12 @@ from cellwords.arrays import Array
 from cellwords.formats.atomic import PathLike
 from cellwords.ihc import checks, nuclei
 from cellwords.ihc.model import NucleusModel
+from cellwords.ihc.pigment import strewn_with_pigment
 from cellwords.ihc.result import IhcResult
-from cellwords.ihc.settings import IhcSettings
+from cellwords.ihc.settings import WEAK_FROM, IhcSettings
 from cellwords.progress import Progress, silent
 from cellwords.slide.opening import ImageLike, as_slide
+from cellwords.slide.quality import Flaw, flaws_named
 from cellwords.slide.regions import Regions
 from cellwords.slide.workers import Workers
 from cellwords.stain.model import fit_stains
@@ -123,7 +125,20 @@ def score_ihc(
         reported(resumable(pool, finder, surveyed.windows_by_cellularity(TILE), "Finding nuclei", progress, checkpoint))
     )
     result = replace(result, tissue=result.tissue.with_causes(*checks.causes(result.found.columns)))
+    if quality_map is None and Flaw.PIGMENT not in flaws_named(chosen.keep) and not result.tissue.slide_causes:
+        result = _without_pigment(result, surveyed)
     return result.with_regions(regions) if regions.others else result
+
+
+def _without_pigment(result: IhcResult, surveyed: Survey) -> IhcResult:
+    """The result with the tissue that is strewn with brown pigment marked, and without the nuclei there."""
+    found = result.found
+    is_brown = found.columns["dab"] >= WEAK_FROM["any brown"]
+    strewn = strewn_with_pigment(result.tissue, surveyed.has_brown_spot, found.points, is_brown)
+    if not strewn.any():
+        return result
+    kept = np.flatnonzero(~strewn[result.tissue.square_of(found.points)])
+    return replace(result, tissue=result.tissue.with_marks(strewn, Flaw.PIGMENT), found=found.select(kept))
 
 
 def _fit_colours(surveyed: Survey, model: NucleusModel) -> dict[str, Array]:

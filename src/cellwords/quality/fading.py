@@ -6,7 +6,8 @@ from cellwords.arrays import Array
 
 _FEWEST_NEGATIVES = 20
 _MOST_IN_DOUBT = 0.03  # the share of nuclei that would be positive if the stains were restored
-_DEEP_COUNTERSTAIN = 0.4  # to which they are restored
+_DEEP_COUNTERSTAIN, _DEEP_DAB = 0.4, 2.0  # past which neither is restored
+_MOST_LEFT = 0.5  # but they are at least doubled
 # The palest sound counterstain, by the depth of the DAB. Deep DAB shows that a pale counterstain was meant.
 _DAB_DEPTHS, _PALEST_COUNTERSTAINS = (0.5, 1.5), (0.205, 0.092)
 _SOUND_DAB = 0.7  # a depth that vouches for the stains, where too few nuclei show the counterstain
@@ -26,5 +27,5 @@ def nuclei_look_faded(haematoxylin: Array, dab: Array, signal: Array, cut_off: f
     counterstain = float(np.median(haematoxylin[least_brown]))
     if counterstain >= palest:
         return False
-    faded_cut_off = cut_off * counterstain / _DEEP_COUNTERSTAIN
-    return bool(np.mean((signal > faded_cut_off) & (signal < cut_off)) > _MOST_IN_DOUBT)
+    stain_left = min(max(counterstain / _DEEP_COUNTERSTAIN, depth / _DEEP_DAB), _MOST_LEFT)
+    return bool(np.mean((signal > stain_left * cut_off) & (signal < cut_off)) > _MOST_IN_DOUBT)

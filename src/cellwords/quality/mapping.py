@@ -15,6 +15,7 @@ from cellwords.quality.marks import FEWEST_SQUARES, FLAT, Marks, find_marks
 from cellwords.quality.measures import Measures, measure_slide
 from cellwords.quality.overview import Overview, take_overview
 from cellwords.quality.pieces import Pieces, label_pieces, sample_pieces, thinned
+from cellwords.quality.pigment import is_dark_brown
 from cellwords.quality.shadows import find_shadows
 from cellwords.quality.squares import grown, shrunk
 from cellwords.slide.base import Slide
@@ -35,6 +36,7 @@ class SlideMap:
     pixels: Array
     cellularity: Array
     shadows: Array
+    has_brown_spot: Array
 
 
 def map_slide(
@@ -77,7 +79,7 @@ def map_slide(
     if not tissue.slide_causes:
         tissue = tissue.with_causes(*block_causes(slide, stains, white, cellularity, unmarked))
     shadows = find_shadows(measures.lightest, pieces) if stains == "hdab" else np.zeros((1, 1), np.float16)
-    return SlideMap(tissue, pieces, pixels, cellularity, shadows)
+    return SlideMap(tissue, pieces, pixels, cellularity, shadows, is_dark_brown(measures.darkest, white))
 
 
 def _all_marks(overview: Overview, measures: Measures, white: Array, stains: Stains) -> Marks:

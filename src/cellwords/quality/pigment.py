@@ -8,6 +8,7 @@ from cellwords.stain.density import optical_density
 from cellwords.stain.model import Stains
 
 _DARK = 0.55  # the density in blue light from which a pixel may be pigment
+_BROWN_SPOT, _BROWNER_THAN = 0.6, 1.25  # a density in blue light, and its ratio to that in red
 _RIM = np.ones((5, 5), np.uint8)
 _MOST_BROWN = 0.03  # the share of a speck and its rim that may be brown
 _MOST_TINT = 0.1  # the difference between a speck's channels, over its density
@@ -34,6 +35,13 @@ def is_pigment_coloured(density: Array) -> Array:
     is_golden = (blue > 0.95 * green) & (red > 0.38 * green)  # haemosiderin
     is_black_on_eosin = (blue > 0.72 * green) & (blue > 0.95) & (blue > 0.98 * red) & (red > 0.55 * green)
     return (blue > _DARK) & (is_grey | is_golden | is_black_on_eosin)
+
+
+def is_dark_brown(colours: Array, white: Array) -> Array:
+    """Which 8-bit colours may be brown pigment in H-DAB, or else DAB."""
+    density = optical_density(colours, white)
+    red, blue = density[..., 0], density[..., 2]
+    return (blue > _BROWN_SPOT) & (blue > _BROWNER_THAN * red)
 
 
 def _grey_specks(image: Array, dark: Array, white: Array) -> Array:

@@ -27,6 +27,11 @@ def local_mean(values: Array, weights: Array, side: int) -> Array:
     return np.divide(total, weight, out=np.zeros_like(total), where=weight > 1e-12).astype(np.float32)
 
 
+def local_sum(values: Array, side: int) -> Array:
+    """The sum of the values in `side` by `side` squares round each square."""
+    return cv2.boxFilter(values.astype(np.float32), -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
+
+
 def from_nearest(values: Array, known: Array) -> Array:
     """For each square, the value of the nearest `known` one. There must be one."""
     if known.all():

@@ -163,6 +163,12 @@ class Tissue:
         commonest = next(iter(self.left_out))
         return (*self.slide_causes, _CAUSES.get(commonest, Cause.TOO_LITTLE_LEFT))
 
+    def with_marks(self, marked: Array, flaw: Flaw) -> Tissue:
+        """This map with a flaw in those of the `marked` squares that are searched."""
+        marked = marked & is_searched(self.squares)
+        squares = np.where(marked, np.where(self.squares == TISSUE, LEFT_OUT, OUTSIDE), self.squares)
+        return replace(self, squares=squares.astype(np.uint8), flaws=np.where(marked, np.uint8(flaw), self.flaws))
+
     def with_causes(self, *causes: Cause) -> Tissue:
         """This map with further reasons to withhold the slide's scores."""
         return replace(self, slide_causes=tuple(dict.fromkeys([*self.slide_causes, *causes])))
