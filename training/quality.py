@@ -28,7 +28,7 @@ from training.quality_networks import BlockNet, OverlayNet
 from training.quality_overlays import sound_crops, train_overlays
 from training.quality_scale import Pyramid, pyramids, train_scale
 
-STEPS = 8000, 9000, 5000  # for overlays, scale and chromogen
+STEPS = 8000, 9000, 9000  # for overlays, scale and chromogen
 CHROMOGEN_REDUCTION = 2
 CROPS_OF_A_SOURCE, GENERATED_FIELDS, FIRST_SEED = 400, 6, 1000
 SLIDES = "adenosquamous", "ectopic-pancreas", "node", "morphea", "arachnoid-cyst", "fistula", "cholecystitis", "keloid"

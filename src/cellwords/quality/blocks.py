@@ -25,7 +25,7 @@ _CELLULAR = 0.08  # the mean of the squares' darkest densities in red light, in 
 # Limits in doublings. The network is less sure of IHC and of a glimpse, and a scanner's own word weighs more still.
 _MOST_OFF, _MOST_OFF_IF_UNSURE, _MOST_OFF_FROM_FILE = 0.7, 1.2, 1.5
 _GLIMPSE_BLOCKS = 2
-_SURE_OF_CHROMOGEN = 2.0  # a logit
+_CHROMOGEN_FROM = 0.5  # a logit
 
 
 def block_causes(slide: Slide, stains: Stains, white: Array, cellularity: Array, sound: Array) -> list[Cause]:
@@ -37,7 +37,7 @@ def block_causes(slide: Slide, stains: Stains, white: Array, cellularity: Array,
     images = rebalance(white, USUAL_WHITE)(np.stack([reader.read(block, samples=1)[0] for block in blocks]))
     if abs(_verdict(SCALE_NETWORK, images)) > _most_off(slide, stains, len(blocks)):
         return [Cause.WRONG_PIXEL_SIZE]
-    if stains == "he" and _verdict(CHROMOGEN_NETWORK, images) > _SURE_OF_CHROMOGEN:
+    if stains == "he" and _verdict(CHROMOGEN_NETWORK, images) > _CHROMOGEN_FROM:
         return [Cause.WRONG_STAIN]
     return []
 
