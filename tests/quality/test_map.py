@@ -159,6 +159,13 @@ def test_ihc_with_red_and_blue_swapped_is_refused(positive):
     assert mapped(cw.samples.synthetic_ihc((384, 384), positive=positive).image[..., ::-1], "hdab").causes
 
 
+@pytest.mark.parametrize(("name", "pixel_size"), [("bcdata/train/7.png", 0.25), ("endonuke/train/481.png", 0.5)])
+def test_a_strongly_positive_field_with_red_and_blue_swapped_is_refused(real_data, name, pixel_size):
+    image = cw.open_slide(real_data / "ihc" / name).levels[0][:]
+    assert mapped(image, "hdab", pixel_size).causes == ()
+    assert mapped(image[..., ::-1], "hdab", pixel_size).causes == (Cause.SWAPPED_CHANNELS,)
+
+
 @each_stain
 @pytest.mark.parametrize("picture", ["astronaut", "coffee", "chelsea"])
 def test_a_photograph_is_refused(picture, stains):

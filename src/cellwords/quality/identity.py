@@ -13,6 +13,8 @@ _FEWEST_SQUARES = 25  # with less tissue than this, the texture and the colours 
 _LARGEST_SHAPES = {"he": 1.5, "hdab": 0.6}  # contrast at 50 to 150 µm over that of nuclei; eosin adds to it
 _MOST_OTHER_CHROMOGEN, _LEAST_BROWN = 0.03, 0.005  # shares of the stained pixels
 _MOST_OF_BOTH_HUES = 0.08  # a share of the squares
+_MUCH_DEEP_BLUE, _MUCH_BLACK = 0.04, 0.05  # shares of the stained pixels
+_SWAPPED_DAB_HUE = 1.1  # blue and 0.4 of red, over green: about 1.2 in swapped DAB, and 0.8 in haematoxylin
 
 
 def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Array, stains: Stains) -> list[Cause]:
@@ -30,6 +32,8 @@ def identity_causes(measures: Measures, tissue: Array, pixels: Array, white: Arr
     if seen != "he" and is_large:
         darkest = measures.darkest[tissue]
         if _has_dab_and_counterstain_swapped(darkest, white) or _is_counterstain_brown(darkest, pixels, white):
+            return [Cause.SWAPPED_CHANNELS]
+        if _is_dab_blue(pixels, white):
             return [Cause.SWAPPED_CHANNELS]
     other, brown = _chromogen_shares(pixels, white)
     if other > _MOST_OTHER_CHROMOGEN and brown > _LEAST_BROWN:
@@ -107,6 +111,20 @@ def _is_counterstain_brown(darkest: Array, pixels: Array, white: Array) -> bool:
     if len(red) < _FEWEST_SQUARES or np.mean(red > 1.05 * blue) > 0.05:
         return False
     return bool(np.quantile(blue, 0.9) < 0.55 and np.median(blue) > 1.5 * np.median(red))
+
+
+def _is_dab_blue(pixels: Array, white: Array) -> bool:
+    """A swap fills a strongly positive slide with deep blue, which is greyer or blacker than haematoxylin gets."""
+    density = optical_density(pixels, white)
+    stained = density[channel_max(density) > STAINED]
+    depth, is_cool = channel_max(stained), stained[:, 0] > stained[:, 2]
+    is_deep = (depth > 0.7) & (depth < 1.4)
+    if np.count_nonzero(is_deep & is_cool) < max(_MUCH_DEEP_BLUE * len(stained), 0.8 * np.count_nonzero(is_deep), 30):
+        return False
+    red, green, blue = stained[is_cool & (depth > 0.45) & (depth < 1.2)].T
+    if len(red) < 30 or np.median((blue + 0.4 * red) / green) < _SWAPPED_DAB_HUE:
+        return False
+    return bool(np.median(blue / red) > 0.52 or np.mean(stained.min(axis=1) > 1.2) > _MUCH_BLACK)
 
 
 def _chromogen_shares(pixels: Array, white: Array) -> tuple[float, float]:
