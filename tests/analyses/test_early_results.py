@@ -6,6 +6,7 @@ import pytest
 import cellwords as cw
 from cellwords.mitosis import glimpse
 from cellwords.slide.base import Slide
+from cellwords.slide.quality import Flaw
 from tests.helpers import glass
 
 CORNERS = (600, 5200), (5200, 400)  # of two fields, which lie farther apart than a glimpse is wide
@@ -53,6 +54,17 @@ def test_the_most_cellular_part_comes_before_the_slide_is_mapped(run, slide, he)
     assert farthest(first.points, last.points) == 0
     np.testing.assert_array_equal(whole.points, cw.detect_mitoses(slide).points)
     assert len(whole.decide(first.points, "not mitosis").points) == len(he.points)
+
+
+def test_the_first_look_names_what_it_leaves_out(slide, monkeypatch):
+    monkeypatch.setattr(glimpse, "SMALLEST_MM2", 0)
+    image = slide.levels[0].copy()
+    top, left = CORNERS[0]
+    image[top + 300 : top + 340, left + 300 : left + 340] = 25  # carbon
+    partial = []
+    with_carbon = Slide([image, np.ascontiguousarray(image[::4, ::4])], 0.25, "file")
+    cw.detect_mitoses(with_carbon, on_partial=lambda so_far: partial.append(so_far()))
+    assert list(partial[0].tissue.left_out) == [Flaw.PIGMENT]
 
 
 def test_the_first_look_stays_in_the_regions(run, he):

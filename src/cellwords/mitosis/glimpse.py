@@ -14,7 +14,7 @@ from cellwords.mitosis.scan import Scan
 from cellwords.progress import Progress
 from cellwords.slide.base import LazyLevel, Slide
 from cellwords.slide.regions import Regions
-from cellwords.slide.tissue import MAP_SQUARE_UM, OUTSIDE, Tissue
+from cellwords.slide.tissue import MAP_SQUARE_UM, Tissue
 from cellwords.slide.window import Window
 from cellwords.slide.workers import Workers
 from cellwords.stain.artefacts import is_ink
@@ -87,7 +87,8 @@ def _cropped(slide: Slide, window: Window) -> Slide:
 
 def _placed(part: Tissue, squares: Window, slide: Slide) -> Tissue:
     """A map of the whole slide that has a part's map at `squares`, and glass elsewhere."""
-    whole = np.full([math.ceil(side / part.step) for side in slide.shape], OUTSIDE, np.uint8)
+    whole, flaws = np.zeros((2, *(math.ceil(side / part.step) for side in slide.shape)), np.uint8)
     rows, columns = np.minimum(whole[squares.slices].shape, part.squares.shape)
     whole[squares.slices][:rows, :columns] = part.squares[:rows, :columns]
-    return Tissue(whole, part.pixel_size, slide.shape, Regions())
+    flaws[squares.slices][:rows, :columns] = part.flaws[:rows, :columns]
+    return Tissue(whole, part.pixel_size, slide.shape, Regions(), flaws)
