@@ -46,6 +46,14 @@ def test_tissue_that_is_strewn_with_brown_pigment_is_left_out_and_the_rest_is_sc
     assert kept.summary["left_out_percent"] == 0
 
 
+def test_pigment_on_one_core_does_not_mark_its_neighbour():
+    negative, positive = (cw.samples.synthetic_ihc((640, 1280), positive=share, seed=6).image for share in (0.02, 0.9))
+    pigmented = artefacts.specks((90, 55, 25), negative[:, :640], SIZE, 900)
+    flaws = cw.score_ihc(np.hstack([pigmented, glass((640, 160), 244), negative, positive]), SIZE).tissue.flaws
+    assert (flaws[:, :20] == Flaw.PIGMENT).mean() > 0.9
+    assert not flaws[:, 25:].any()
+
+
 @pytest.mark.parametrize("per_mm2", [300, 600])
 def test_much_brown_pigment_does_not_raise_a_low_ki67(real_data, per_mm2):
     clean = cw.open_slide(real_data / "ihc/tmarker/train/kidney-7.jpg").levels[0][:]

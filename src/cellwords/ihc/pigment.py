@@ -35,7 +35,15 @@ def strewn_with_pigment(tissue: Tissue, has_brown_spot: Array, points: Array, is
     per_nucleus = share_of_squares * local_sum(sound, _SIDE) / nuclei
     harm = per_nucleus * blue_nuclei / nuclei  # pigment cannot change a nucleus that is brown already
     excess = np.minimum(share_of_squares / _MOST_OF_SQUARES, harm / _MOST_PER_NUCLEUS)
-    return component_means(excess > 1, excess > _DOUBTFUL) > 0
+    strewn = component_means(excess > 1, excess > _DOUBTFUL) > 0
+    return strewn & _on_pieces_with_clumps(tissue, strewn & apart, has_brown_spot)
+
+
+def _on_pieces_with_clumps(tissue: Tissue, judged: Array, has_brown_spot: Array) -> Array:
+    """A clean core is not marked for its neighbour's pigment."""
+    pieces, count = tissue.pieces[judged], int(tissue.pieces.max()) + 1
+    clumps, squares = np.bincount(pieces, has_brown_spot[judged], count), np.bincount(pieces, minlength=count)
+    return (clumps > _DOUBTFUL * _MOST_OF_SQUARES * squares)[tissue.pieces]
 
 
 def _nearby(points: Array, tissue: Tissue) -> Array:
