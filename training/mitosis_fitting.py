@@ -16,6 +16,7 @@ from cellwords.slide.window import Window
 from training.common import optimise
 from training.mitosis_mining import STORED_SIDE, STORED_SPACING, Pool
 from training.mitosis_sources import NO_PHASE, PATCHES, Origin
+from training.mitosis_spoiling import spoilt
 from training.mitosis_views import Viewer
 from training.muon import Muon
 
@@ -42,7 +43,10 @@ PATCH_LOGIT = 0.7
 TARGETS = 0.003, 0.98  # for other cells and for mitoses, since some labels are wrong
 SUREST_OF_HIDDEN = 0.85
 TEACHER_LENIENCE = 0.5  # added to the judge's logit
-SCREEN_BATCH, JUDGE_BATCH = 128, 48
+SCREEN_BATCH, JUDGE_BATCH = 90, 30
+TWINNED = 2 / 3  # the share of a batch that is shown spoilt as well
+STEADINESS_WEIGHT = 0.35
+IRRELEVANT_BELOW = -3.0  # logits that may differ freely
 SCREEN_SHIFT_UM, JUDGE_SHIFT_UM = 2.4, 0.8
 ATYPIA_WEIGHT, PHASE_WEIGHT, SHIFT_WEIGHT = 0.5, 0.1, 0.04
 ATYPICAL_WEIGHT = 5.0  # of an atypical mitosis against a normal one, which is commoner
@@ -107,11 +111,10 @@ def train_screen(network: nn.Module, pool: Pool, steps: int, rate: float, seed: 
     def loss_of(step: int) -> Tensor:
         rows = sampler.draw(SCREEN_BATCH)
         shifts = rng.uniform(-SCREEN_SHIFT_UM, SCREEN_SHIFT_UM, (len(rows), 2))
-        outputs = network(_views(viewer, rows, shifts))[:, :, 0, 0]
+        outputs, twins = network(_views_and_twins(viewer, rows, shifts))[:, :, 0, 0].split(len(rows))
         misses = functional.smooth_l1_loss(outputs[:, 1:], _tensor(shifts / screening.SPACING), reduction="none")
-        return (
-            sampler.loss(rows, outputs[:, 0]) + SHIFT_WEIGHT * (misses.sum(1) * _tensor(sampler.positive[rows])).mean()
-        )
+        aim = SHIFT_WEIGHT * (misses.sum(1) * _tensor(sampler.positive[rows])).mean()
+        return sampler.loss(rows, outputs[:, 0]) + aim + _unsteadiness(outputs[:, 0], twins[:, 0])
 
     return optimise(network, loss_of, steps, rate, checkpoint)
 
@@ -124,14 +127,16 @@ def train_judge(network: nn.Module, pool: Pool, steps: int, rate: float, seed: i
 
     def loss_of(step: int) -> Tensor:
         rows = sampler.draw(JUDGE_BATCH)
-        logits = network(_views(viewer, rows, rng.normal(0, JUDGE_SHIFT_UM, (len(rows), 2))))[0]
+        shifts = rng.normal(0, JUDGE_SHIFT_UM, (len(rows), 2))
+        logits, twins = network(_views_and_twins(viewer, rows, shifts))[0].split(len(rows))
         votes = np.nan_to_num(atypical[rows])
         weights = np.where(votes > 0.5, ATYPICAL_WEIGHT, 1) * ~np.isnan(atypical[rows])
         atypia = functional.binary_cross_entropy_with_logits(logits[:, 1], _tensor(votes), _tensor(weights))
         phases = functional.cross_entropy(
             logits[:, 2:], torch.from_numpy(phase[rows]), ignore_index=NO_PHASE, reduction="none"
         )
-        return sampler.loss(rows, logits[:, 0]) + ATYPIA_WEIGHT * atypia + PHASE_WEIGHT * phases.mean()
+        mitosis = sampler.loss(rows, logits[:, 0]) + _unsteadiness(logits[:, 0], twins[:, 0])
+        return mitosis + ATYPIA_WEIGHT * atypia + PHASE_WEIGHT * phases.mean()
 
     return optimise(network, loss_of, steps, rate, checkpoint, Muon)
 
@@ -153,8 +158,18 @@ def middles(crops: Array, spacing: float = JUDGE_SPACING, side: int = JUDGE_SIDE
     return np.array([Grid(crop, step).read(square) for crop in crops], np.uint8).reshape(-1, *square.shape, 3)
 
 
-def _views(viewer: Viewer, rows: Array, shifts: Array) -> Tensor:
-    return torch.from_numpy(np.stack([viewer.view(row, shift) for row, shift in zip(rows, shifts, strict=True)]))
+def _views_and_twins(viewer: Viewer, rows: Array, shifts: Array) -> Tensor:
+    """A view of each row, and then the first of those views again, spoilt."""
+    views = [viewer.view(row, shift) for row, shift in zip(rows, shifts, strict=True)]
+    twins = [spoilt(view, viewer.spacing, viewer.rng) for view in views[: round(TWINNED * len(views))]]
+    return torch.from_numpy(np.stack(views + twins))
+
+
+def _unsteadiness(logits: Tensor, twins: Tensor) -> Tensor:
+    """The loss for spoilt views whose logits stray from the sound views'. Only the spoilt ones are moved."""
+    wanted = logits[: len(twins)].detach()
+    matters = torch.maximum(wanted, twins.detach()) > IRRELEVANT_BELOW
+    return STEADINESS_WEIGHT * (functional.smooth_l1_loss(twins, wanted, reduction="none") * matters).mean()
 
 
 def _tensor(values: Array) -> Tensor:

@@ -18,7 +18,6 @@ ZOOM = 0.2
 TRANSPLANTED, NEIGHBOURS_TRANSPLANTED, KEPT_RADII_UM = 0.5, 0.9, (6.5, 9.5)
 MIRRORED, MIRROR_DISTANCES_UM = 0.15, (4.0, 11.0)
 RECOLOURED, BADLY_LIT, COARSENED, COMPRESSED = 0.55, 0.12, 0.35, 0.4
-FADED, STAIN_LEFT = 0.25, (0.4, 0.8)
 COARSE_PIXELS_UM, COARSE_COMPRESSED = (0.4, 0.58), 0.8
 FOREIGN_DONOR = 0.7  # the share of recoloured cells whose new surroundings are of the other case too
 MIDDLE_DENSITY = 0.5  # which a change of contrast leaves as it is
@@ -92,8 +91,6 @@ class Viewer:
         """The light that passes, after a change of the stains' hues and amounts, the contrast and the lamp."""
         rng = self.rng
         amounts = np.exp(rng.uniform(-0.25, 0.25, (3, 1)) + rng.uniform(-0.35, 0.3))
-        if rng.random() < FADED:
-            amounts[: rng.choice((1, 3))] *= rng.uniform(*STAIN_LEFT)  # haematoxylin alone, or everything
         mixing = _UNMIXING @ (amounts * (_STAINS + rng.normal(0, 0.04, (3, 3))))
         contrast = np.exp(rng.uniform(-0.25, 0.2))
         density = cv2.exp(cv2.log(np.maximum(density, 1e-3) / MIDDLE_DENSITY) * float(contrast)) * MIDDLE_DENSITY

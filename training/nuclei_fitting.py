@@ -54,7 +54,9 @@ class Batches:
     """Every batch holds the sources in about their shares, which keeps the batch norms' statistics steady."""
 
     def __init__(self, sources: list[Source], seed: int) -> None:
-        self.sources, self.rng = sources, np.random.default_rng(seed)
+        # A crop is cut round a nucleus, and a random field of a slide may have none.
+        self.sources = [replace(source, fields=[f for f in source.fields if len(f.points)]) for source in sources]
+        self.rng = np.random.default_rng(seed)
         self.limits = np.cumsum([source.share for source in sources])
         patches = (lymphocyte_patches(source.fields) for source in sources)
         self.lymphocytes = [some for some in patches if len(some)]
