@@ -46,7 +46,7 @@ def test_mitoses_are_found_in_a_compressed_20x_scan_too(real_data):
 
 @pytest.mark.parametrize(("spoil", "severity"), [(artefacts.blur, 0.5), (artefacts.fade, 0.5)])
 def test_blur_or_fading_that_is_too_mild_to_refuse_leaves_the_count(real_data, spoil, severity):
-    images = [cw.open_slide(path).levels[0][:] for path in (real_data / "mitosis/test-new-scanner").glob("A03*.jpg")]
+    images = [cw.open_slide(path).levels[0][:] for path in (real_data / "mitosis/test-new-scanner").glob("A0[23]*.jpg")]
     before = sum(len(cw.detect_mitoses(image, 0.2456).points) for image in images)
     after = sum(len(cw.detect_mitoses(spoil(image, 0.2456, severity), 0.2456).points) for image in images)
     assert before > 20

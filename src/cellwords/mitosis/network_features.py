@@ -16,6 +16,7 @@ from cellwords.formats.spool import Spool
 from cellwords.mitosis import screening
 from cellwords.mitosis.context import Context
 from cellwords.mitosis.extractor import Candidates, FeatureExtractor, Fit
+from cellwords.mitosis.standardised import is_inked
 from cellwords.networks.crops import oriented, run_on_crops
 from cellwords.slide.covering import cover
 from cellwords.slide.grid import Grid
@@ -58,6 +59,7 @@ class NetworkFeatures(FeatureExtractor):
             centres, logits = screening.screen_tile(self.screen, tile, inside, lowest)
             points, own = survey.place(centres, part, screening.MARGIN)
             own &= survey.cellularity[survey.tissue.square_of(points)] > _PALEST_CHROMATIN
+            own[own] = ~is_inked(tile, centres[own].astype(int))
             found_points.append(points[own])
             found_logits.append(logits[own])
         return self._candidates(survey, np.concatenate(found_points), np.concatenate(found_logits))

@@ -40,8 +40,7 @@ class StandardisedExtractor(FeatureExtractor):
         centres = self.find(image, inside, fit)
         points, own = survey.place(centres, window, self.MARGIN)
         centres, points = centres[own], points[own]
-        surroundings = optical_density(crops(tile, centres, _INK_SQUARE)[:, ::2, ::2])
-        clean = is_ink(surroundings, "he").mean(axis=(1, 2)) < _MOST_INK
+        clean = ~is_inked(tile, centres)
         return self._candidates(image, centres[clean], points[clean])
 
     def at(self, survey: Survey, fit: Fit, points: Array) -> Candidates:
@@ -56,6 +55,12 @@ class StandardisedExtractor(FeatureExtractor):
 
     def _candidates(self, image: Array, centres: Array, points: Array) -> Candidates:
         return Candidates(points, self.screen(image, centres), lambda rows: self.describe(image, centres[rows]))
+
+
+def is_inked(tile: Array, centres: Array) -> Array:
+    """Which (row, column) centres lie on ink. A line of surgical ink can be too thin for the quality map to mark."""
+    surroundings = optical_density(crops(tile, centres, _INK_SQUARE)[:, ::2, ::2])
+    return is_ink(surroundings, "he").mean(axis=(1, 2)) >= _MOST_INK
 
 
 def crops(image: Array, centres: Array, side: int) -> Array:

@@ -1,5 +1,7 @@
 """What the pathologist adds to a case, and the case's figures."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from qtpy.QtCore import QUrl
@@ -9,7 +11,7 @@ from qtpy.QtWidgets import QWidget
 from cellwords.plugin.panels import forms
 from cellwords.plugin.panels.runner import Runner
 from cellwords.plugin.panels.settings_form import SettingsForm
-from cellwords.plugin.task import in_background
+from cellwords.plugin.task import Task, in_background
 from cellwords.study.assessments import CaseAssessment
 from cellwords.study.study import Study
 
@@ -17,12 +19,13 @@ from cellwords.study.study import Study
 class CaseForm(QWidget):
     """Each change is saved at once."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, finish_saving: Callable[[], None]) -> None:
         super().__init__(enabled=False)
         self._runner = runner
         self._study: Study | None = None
         self._case = ""
         self.form = SettingsForm(CaseAssessment)
+        self._finish_saving = finish_saving
         self.figures = forms.text_label(style="font-weight: bold")
         self.report_button = forms.button("Case report", "Write a page that prints well, and show it.", self._report)
         outcome = forms.scrolling(self.figures)
@@ -46,6 +49,7 @@ class CaseForm(QWidget):
         self.figures.setText("Open a slide of the case first.")
         if self._study and self._case:
             with self._runner.plain_errors():
+                self._finish_saving()  # since the figures are read from the saved reviews
                 lines = [("Case", self._case), *self._study.case_headlines(self._case)]
                 self.figures.setText("\n".join(f"{name}: {value}" for name, value in lines))
 
@@ -61,6 +65,9 @@ class CaseForm(QWidget):
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
             return f"Wrote {path}."
 
-        if study := self._study:
-            case = self._case
-            self._runner.start(lambda: in_background(lambda _: study.write_case_report(case)), show)
+        def prepare(study: Study, case: str) -> Task[Path, Path]:
+            self._finish_saving()
+            return in_background(lambda _: study.write_case_report(case))
+
+        if self._study:
+            self._runner.start(partial(prepare, self._study, self._case), show)

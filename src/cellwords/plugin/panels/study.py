@@ -46,7 +46,7 @@ class StudyPanel(DockedPanel):
         self._reader = ThreadPoolExecutor(1, "worklist")  # lists the study, and loads the next slide
         self._preloaded: tuple[Entry, Future[LoadedReview]] | None = None
         self.runner, self.background = (Runner(self.viewer, _FOOT_HEIGHT, side_by_side=True) for _ in range(2))
-        self.worklist, self.case_form = Worklist(), CaseForm(self.runner)
+        self.worklist, self.case_form = Worklist(), CaseForm(self.runner, self._finish_saving)
         self.tabs = QTabWidget(focusPolicy=Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.worklist, "Slides")
         self.tabs.addTab(self.case_form, "Case")
@@ -160,6 +160,10 @@ class StudyPanel(DockedPanel):
 
         if study:
             when_done(self._reader.submit(study.worklist), listed, self)
+
+    def _finish_saving(self) -> None:
+        for view in self.controller.views:
+            view.review.autosave.wait()
 
     def _show_entries(self) -> None:
         self.worklist.show_entries(self.entries, self.current, self.search.text())
