@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 import cellwords as cw
 from cellwords.analysis.classes import CellClass
 from cellwords.mitosis.calibration import Calibration, Opinion, fit_logistic, inherited, updated
-from cellwords.mitosis.corrections import errors_spared
+from cellwords.mitosis.corrections import errors_spared, may_harm
 from cellwords.mitosis.examples import from_decisions
 from cellwords.mitosis.explanation import explain
 from cellwords.mitosis.model import MitosisModel
@@ -130,6 +130,11 @@ def test_doubtful_new_detections_count_as_harm_unless_false_ones_go():
     assert errors_spared(dropped=np.array([0.0, 0.25]), added=np.array([])) == 1.5
     assert errors_spared(dropped=np.array([]), added=np.array([0.4, 0.55])) < 0
     assert errors_spared(dropped=np.array([0.0]), added=np.array([0.4, 0.55])) > 0
+
+
+def test_dropping_a_few_borderline_cells_may_harm_but_dropping_many_does_not():
+    assert may_harm(dropped=np.full(4, 0.25), added=np.array([]))  # a gain of 2, give or take 1.7
+    assert not may_harm(dropped=np.full(16, 0.25), added=np.array([]))  # 8, give or take 3.5
 
 
 def test_cells_picked_by_eye_or_added_by_hand_are_not_representative(crowded):

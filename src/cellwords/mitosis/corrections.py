@@ -13,6 +13,7 @@ from cellwords.progress import Progress
 from cellwords.slide.base import Slide
 
 _OVERRATED_BY = 0.15  # decided cells are the high scorers, so what they teach overrates the cells left below them
+_SURE = 1.645  # standard deviations: one chance in twenty
 
 
 def learn_from_review(result: MitosisResult, model: MitosisModel, slide: Slide | None, progress: Progress) -> Learnt:
@@ -29,8 +30,7 @@ def learn_from_review(result: MitosisResult, model: MitosisModel, slide: Slide |
         return kept
     rescored = result.rescored(learnt)
     gone, new = np.setdiff1d(result.listed, rescored.listed), np.setdiff1d(rescored.listed, result.listed)
-    would_harm = errors_spared(rescored.values("score", gone), rescored.values("score", new)) < 0
-    if would_harm and learnt.classes == model.classes:
+    if may_harm(rescored.values("score", gone), rescored.values("score", new)) and learnt.classes == model.classes:
         return kept
     accepted = int(examples.is_mitosis.sum())
     return Learnt(
@@ -38,6 +38,13 @@ def learn_from_review(result: MitosisResult, model: MitosisModel, slide: Slide |
         f"Among the cells that you have not decided: {len(gone)} fewer detections, {len(new)} new. "
         f"That rests on your {decisions} decisions, {accepted} of them mitoses. {learnt.accuracy}",
     )
+
+
+def may_harm(dropped: Array, added: Array) -> bool:
+    """Whether chance could well turn the expected gain into a loss, as where a few borderline cells change."""
+    changed = np.concatenate([dropped, added])
+    spread = 2 * np.sqrt((changed * (1 - changed)).sum())
+    return bool(errors_spared(dropped, added) < _SURE * spread)
 
 
 def errors_spared(dropped: Array, added: Array) -> float:
